@@ -1,0 +1,29 @@
+"""Intrusion detection by images, tracked with MLflow.
+
+Each entry point is a function here: `ids_mlflow.train(method="gabor", dataset="nsl-kdd")`.
+They load on first use, because MLflow imports this package for its plugins.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+__all__ = [
+    "calibrate",
+    "compare",
+    "evaluate",
+    "imaging",
+    "predict",
+    "preprocess",
+    "register",
+    "sweep",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "imaging":  # both a subpackage and, when called, the entry point
+        return import_module("ids_mlflow.imaging")
+    if name in __all__:
+        return getattr(import_module(f"ids_mlflow.workflows.{name}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

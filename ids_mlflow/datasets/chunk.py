@@ -1,0 +1,67 @@
+"""Some rows of a file or data frame, as they were written, with their columns under keys."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ids_mlflow.datasets import kdd
+from ids_mlflow.datasets.columns import column_key
+from ids_mlflow.datasets.limits import MAX_COLUMNS
+from ids_mlflow.errors import DataError
+
+
+@dataclass
+class Chunk:
+    source: str
+    cells: dict[str, pa.Array]
+    names: dict[str, str]  # each key as the source spells it
+    first_row: int = 0  # how many rows of the source came before
+    skipped: Counter[str] = field(default_factory=Counter)  # lines that were no rows, by reason
+
+    def __len__(self) -> int:
+        return len(next(iter(self.cells.values()), ()))
+
+    def place(self, key: str, row: int) -> str:
+        return f"{self.source}, row {self.first_row + row + 1}, column {self.names[key]!r}"
+
+    @classmethod
+    def of(cls, source: str, header: Sequence[str], arrays: Iterable[pa.Array]) -> "Chunk":
+        check_width(source, len(header))
+        chunk = cls(source, {}, {})
+        for position, (name, array) in enumerate(zip(header, arrays, strict=True)):
+            name = name.strip() if column_key(name) else f"Unnamed: {position}"
+            key = column_key(name)
+            if key not in chunk.cells:
+                chunk.cells[key], chunk.names[key] = array, name
+            elif not _same(array, chunk.cells[key]):
+                raise DataError(
+                    f"{source}: two columns are named {name!r} and their values differ; rename one"
+                )
+        return chunk
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> "Chunk":
+        header = [str(name) for name in frame.columns]
+        if len(frame) and all(name.isdigit() for name in header):
+            header = kdd.header_for([str(cell) for cell in frame.iloc[0]]) or header
+        return cls.of("the input", header, (_array(column) for _, column in frame.items()))
+
+
+def check_width(source: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise DataError(f"{source}: {columns:,} columns, and the limit is {MAX_COLUMNS:,}")
+
+
+def _array(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pa.array(column.to_numpy())
+    array = pa.array(column.astype("string") if column.dtype == object else column)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _same(one: pa.Array, other: pa.Array) -> bool:
+    return one.equals(other) or one.cast(pa.string()).equals(other.cast(pa.string()))

@@ -1,0 +1,46 @@
+"""What is known about a named data set."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Download:
+    name: str
+    sha256: str
+    urls: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Files:
+    """Where one part of a data set is found.
+
+    `patterns` are the publisher's file names, one per layout; the first that matches is used.
+    """
+
+    patterns: tuple[str, ...] = ()
+    downloads: tuple[Download, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    source: str = ""
+    licence: str = ""
+    citation: str = ""
+    train: Files = Files()
+    test: Files = Files()
+    # The features in their published order.
+    columns: tuple[str, ...] = ()
+    # Further columns that are no features, each with the reason.
+    ignored: Mapping[str, str] = field(default_factory=dict)
+    # The class of each label under task=multiclass; None leaves the label out.
+    families: Mapping[str, str | None] = field(default_factory=dict)
+    # Gives a label its full name, from the name of its file.
+    relabel: Callable[[str, str], str] = lambda _file, label: label
+    # costs[true class][predicted class]
+    costs: Mapping[str, Mapping[str, int]] | None = None
+    day_first: bool | None = None
+    # Times are on a 12-hour clock without AM or PM, and were captured in working hours.
+    office_clock: bool = False
+    synthetic: bool = False

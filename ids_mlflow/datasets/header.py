@@ -1,0 +1,109 @@
+"""Find the separator, the column names and the first row in the head of a text file."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from ids_mlflow.datasets import kdd
+from ids_mlflow.datasets.chunk import check_width
+from ids_mlflow.datasets.limits import MAX_LINE_BYTES
+from ids_mlflow.errors import DataError
+
+_HEAD_LINES = 200
+_FIGURE = re.compile(r"\s*[-+]?\.?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
+# 1,5 and 0,125 can only be decimals; 1,250 might be a thousand and more.
+_DECIMAL_COMMA = re.compile(r"\s*-?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d{3})\s*")
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    separator: str
+    lines: int  # before the first row
+    quote: str | bool = '"'
+    decimal_comma: bool = False
+
+
+def find_header(source: str, text: str) -> Header:
+    if text.count("\0", 0, 1000) > 20:
+        raise DataError(f"{source}: not UTF-8 text; save it as CSV in UTF-8, or as Parquet")
+    lines = text.split("\n")
+    start = text.lstrip()[:200].lower()
+    if not start:
+        raise DataError(f"{source}: the file is empty")
+    if start.startswith("#separator"):
+        return _zeek(source, lines)
+    if source.lower().endswith((".arff", ".arff.gz")) or start.startswith("@relation"):
+        return _arff(source, lines)
+    return _delimited(source, lines)
+
+
+def _zeek(source: str, lines: list[str]) -> Header:
+    fields = next((line for line in lines[:_HEAD_LINES] if line.startswith("#fields")), None)
+    if fields is None:
+        raise DataError(f"{source}: a Zeek log without its #fields line")
+    return Header(fields.rstrip().split("\t")[1:], "\t", 0, quote=False)
+
+
+def _arff(source: str, lines: list[str]) -> Header:
+    names = []
+    for number, line in enumerate(lines, 1):
+        if name := re.match(r"""\s*@attribute\s+('[^']*'|"[^"]*"|\S+)""", line, re.IGNORECASE):
+            names.append(name[1].strip("'\""))
+        elif line.strip().lower() == "@data":
+            return Header(names, ",", number, quote="'")
+    raise DataError(f"{source}: an ARFF file without its @data line; it may be truncated")
+
+
+def _delimited(source: str, lines: list[str]) -> Header:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    # On a tie the comma loses, since it also stands within numbers.
+    tables = {separator: _rows(lines, separator) for separator in ";\t|,"}
+    separator = max(tables, key=lambda separator: _regularity(tables[separator]))
+    *_, width = _regularity(tables[separator])
+    if width < 2:
+        raise DataError(f"{source}: not a table; separate its columns by commas, semicolons or tabs")
+    check_width(source, width)
+    # Titles and notes have few cells, even where a spreadsheet has padded them.
+    rows = [(line, row) for line, row in tables[separator] if 2 * _filled(row) > min(width, 20)]
+    if not rows:
+        raise DataError(f"{source}: found no header line with the column names")
+    first = next((at for at, (_, row) in enumerate(rows) if _is_data(row, width)), 1)
+    comma = separator != "," and any(
+        _DECIMAL_COMMA.fullmatch(cell) for _, row in rows[first:] for cell in row
+    )
+    if first:
+        # Group names may stand above the column names, and units below: both repeat themselves.
+        _, names = max(rows[:first], key=lambda numbered: len(set(numbered[1]) - {""}))
+        if len(names) == width - 1:  # as R writes row names
+            names = ["", *names]
+        return Header(names, separator, rows[first - 1][0], decimal_comma=comma)
+    if kdd_names := kdd.header_for(rows[0][1]):
+        return Header(kdd_names, separator, rows[0][0] - 1, decimal_comma=comma)
+    raise DataError(f"{source}: line {rows[0][0]} holds values; add a header with the column names")
+
+
+def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
+    """The first rows that are not blank, each with the number of its last line."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return list(islice(((reader.line_num, row) for row in reader if _filled(row)), _HEAD_LINES))
+
+
+def _regularity(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
+    """How many rows have the most usual number of cells, and that number."""
+    widths = Counter(len(row) for _, row in rows if len(row) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 1))
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _is_data(row: list[str], width: int) -> bool:
+    figures = [cell.strip() for cell in row if _FIGURE.fullmatch(cell)]
+    numbered_names = len(figures) > 4 and any(
+        figures == [str(start + at) for at in range(len(figures))] for start in (0, 1)
+    )
+    return len(row) == width and len(figures) >= max(1, width // 10) and not numbered_names

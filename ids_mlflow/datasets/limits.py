@@ -1,0 +1,11 @@
+"""Bounds on input, far above real use, past which a file is refused at once."""
+
+MAX_COLUMNS = 2_000
+MAX_CLASSES = 500
+MAX_LABEL_LENGTH = 200
+MAX_LINE_BYTES = 16 << 20
+MAX_DISTINCT_WORDS = 100_000
+MAX_UNPACKED_BYTES = 500 << 30
+# Flow tables pack 5 to 50 times. The ratio is judged only once a file has grown large.
+MAX_PACKING_RATIO = 500
+PACKING_RATIO_FROM_BYTES = 64 << 20

@@ -1,0 +1,95 @@
+"""Decide, from the first rows of the files, what each column is for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ids_mlflow.datasets.chunk import Chunk
+from ids_mlflow.datasets.columns import column_key, find_columns
+from ids_mlflow.datasets.dataset import Dataset
+from ids_mlflow.datasets.files import FlowFile
+from ids_mlflow.datasets.identifiers import TIMESTAMP, identifier_by_content, identifier_by_name
+from ids_mlflow.datasets.labels import LabelColumn
+from ids_mlflow.datasets.reading import first_chunk
+from ids_mlflow.errors import DataError, SettingsError, listing
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The settings that decide what a table holds."""
+
+    label: str | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    max_rows: int | None = None
+    seed: int = 0
+    with_times: bool = False
+    time_column: str | None = None
+    time_format: str | None = None
+
+
+@dataclass
+class Schema:
+    names: dict[str, str]
+    label: LabelColumn
+    time: str | None
+    stored: list[str]
+    identifiers: list[str]
+    left_out: dict[str, str]  # by key, with the reason
+
+
+def find_schema(files: list[tuple[FlowFile, str]], dataset: Dataset, reading: Reading) -> Schema:
+    head = first_chunk(files[0][0])
+    headers = [head.names, *(first_chunk(file).names for file, _ in files[1:])]
+    names = {key: name for header in reversed(headers) for key, name in header.items()}
+    dropped = find_columns(reading.drop, names, "drop")
+    kept = find_columns(reading.keep, names, "keep")
+    label = LabelColumn.require(head, reading.label, dropped)
+    if label.key in kept:
+        raise SettingsError(f"keep: {names[label.key]!r} is the label, so it cannot be a feature")
+
+    published = {column_key(name): at for at, name in enumerate(dataset.columns)}
+    ignored = {column_key(name): reason for name, reason in dataset.ignored.items()}
+    identifiers = {}
+    for key in (*head.names, *names.keys() - head.names.keys()):
+        if key != label.key and key not in published and key not in ignored:
+            reason = identifier_by_name(names[key])
+            if reason := reason or (identifier_by_content(head.cells[key]) if key in head.cells else None):
+                identifiers[key] = reason
+    reasons = {key: why for key, why in (ignored | identifiers).items() if key in names and key not in kept}
+    left_out = reasons | dict.fromkeys(dropped, "named in drop")
+
+    stored = [key for key in head.names if key != label.key and key not in left_out]
+    for (file, role), header in zip(files, headers, strict=True):
+        # A column that only some training files have would tell which file a flow is from.
+        lacking = [key for key in stored if key not in header]
+        needed = [names[key] for key in lacking if key != "difficulty" and key != label.flag]
+        if needed and (role != "train" or 2 * len(lacking) > len(stored)):
+            raise DataError(
+                f"{file.name} lacks the columns {listing(needed)} of {head.source}; "
+                "leave them out with drop=, or give files of one layout"
+            )
+        left_out |= dict.fromkeys(lacking, f"not in {file.name}")
+        stored = [key for key in stored if key in header]
+    for key in names.keys() - head.names.keys() - left_out.keys():
+        left_out[key] = f"not in {head.source}"
+    if not stored:
+        raise DataError(f"{head.source}: no column is left as a feature; name some with keep=")
+    # The order of a file's columns must not change the images.
+    stored.sort(key=lambda key: (published.get(key, len(published)), key))
+    time = _time_column(head, identifiers, reading) if reading.with_times else None
+    if time in stored and time not in kept:
+        stored.remove(time)
+        left_out[time] = TIMESTAMP
+    return Schema(names, label, time, stored, sorted(identifiers), dict(sorted(left_out.items())))
+
+
+def _time_column(head: Chunk, identifiers: dict[str, str], reading: Reading) -> str:
+    if reading.time_column:
+        return find_columns([reading.time_column], head.names, "time_column")[0]
+    times = [key for key in head.names if identifiers.get(key) == TIMESTAMP]
+    starts = [key for key in times if not re.search("end|stop|last|^ltime$|^te$", key)] or times
+    if len(starts) != 1:
+        found = f"several ({listing(head.names[key] for key in starts)})" if starts else "none"
+        raise DataError(f"split=time needs one time column and {head.source} has {found}; set time_column")
+    return starts[0]

@@ -1,0 +1,125 @@
+"""Find the files of a run: a named data set's, or those that the user gives."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ids_mlflow import cache
+from ids_mlflow.console import say
+from ids_mlflow.datasets import demo
+from ids_mlflow.datasets.catalog import DATASETS, recognise
+from ids_mlflow.datasets.dataset import Dataset, Files
+from ids_mlflow.datasets.download import download
+from ids_mlflow.datasets.files import FlowFile, find_paths, flow_files, natural_order, sha256
+from ids_mlflow.datasets.reading import first_chunk
+from ids_mlflow.errors import DataError, SettingsError, listing
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str
+    role: str  # train, val or test
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Source:
+    dataset: str
+    files: tuple[SourceFile, ...]
+
+    @property
+    def digest(self) -> str:
+        """Names the content, wherever it lies."""
+        return cache.digest([(file.role, file.sha256) for file in self.files])
+
+    def flow_files(self) -> list[tuple[FlowFile, str]]:
+        """Each table with its role."""
+        return [(part, file.role) for file in self.files for part in flow_files(Path(file.path))]
+
+    def has(self, role: str) -> bool:
+        return any(file.role == role for file in self.files)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Source":
+        return cls(fields["dataset"], tuple(SourceFile(**file) for file in fields["files"]))
+
+
+def locate(
+    dataset: str | None = None,
+    data: str | None = None,
+    val_data: str | None = None,
+    test_data: str | None = None,
+    official_test: bool = True,
+) -> Source:
+    given = {"train": data, "val": val_data, "test": test_data}
+    paths = {role: find_paths(where) if where else [] for role, where in given.items()}
+    if data and dataset == "demo":
+        raise SettingsError("dataset=demo is generated and reads no data; leave one of the two out")
+    if data:
+        dataset = dataset or recognise(first_chunk(flow_files(paths["train"][0])[0]).names.values()).name
+    else:
+        dataset = dataset or "demo"
+        paths["train"] = named_paths(DATASETS[dataset], "train")
+        if official_test and not test_data:
+            paths["test"] = named_paths(DATASETS[dataset], "test")
+    files = [SourceFile(str(path), role, sha256(path)) for role in paths for path in paths[role]]
+    # A file given for validation or test is not trained on, though `data` covers it too.
+    roles = {file.sha256: file.role for file in files}
+    source = Source(dataset, tuple(file for file in files if roles[file.sha256] == file.role))
+    for role in paths:
+        if paths[role] and not source.has(role):
+            raise DataError(f"{paths[role][0].name} is given for {role} and for another part too")
+    return source
+
+
+def named_paths(dataset: Dataset, role: str) -> list[Path]:
+    """The data set's files for training or test: found, or else downloaded."""
+    if dataset is demo.DEMO:
+        return [cache.entry(cache.name_of("demo"), demo.write) / f"{role}.csv"]
+    files: Files = getattr(dataset, role)
+    if not files.patterns:
+        if role == "train":
+            raise SettingsError("dataset=custom needs your flows: give them with data=PATH")
+        return []
+    if found := present(dataset, files):
+        if len(found) < len(files.downloads):
+            say(f"Found {len(found)} of the {len(files.downloads)} files of {dataset.name}")
+        return found
+    folder = _folders(dataset)[-1]
+    wanted = [file.name for part in (dataset.train, dataset.test) for file in part.downloads]
+    remedy = (
+        f"get {listing(wanted, 10) or ' or '.join(files.patterns)} from {dataset.source} and put "
+        f"them in {folder} or in $IDS_MLFLOW_DATA/{folder.name}"
+    )
+    if not files.downloads:
+        raise DataError(f"{dataset.name} is not here and has no direct download; {remedy}")
+    try:
+        return sorted((download(file, folder) for file in files.downloads), key=natural_order)
+    except DataError as error:
+        raise DataError(f"{error}; {remedy}") from error
+
+
+def present(dataset: Dataset, files: Files) -> list[Path]:
+    *users, downloads = _folders(dataset)
+    for folder in (*users, downloads):
+        for pattern in files.patterns:
+            found = [
+                path
+                for name in (pattern, f"{pattern}.gz")
+                for path in sorted(folder.rglob(name))
+                if path.is_file() and not path.name.startswith(".")
+            ]
+            # One folder only, and a file once: two layouts of the same flows may lie side by side.
+            beside = (path for path in reversed(found) if path.parent == found[0].parent)
+            paths = {path.name.removesuffix(".gz"): path for path in beside}.values()
+            unfinished = folder == downloads and len(paths) < len(files.downloads)
+            if paths and not unfinished:
+                return sorted(paths, key=natural_order)
+    return []
+
+
+def _folders(dataset: Dataset) -> list[Path]:
+    roots = [os.environ.get("IDS_MLFLOW_DATA"), cache.root() / "data"]
+    name = dataset.name.removesuffix("-full")
+    return [Path(root).expanduser().absolute() / name for root in roots if root]

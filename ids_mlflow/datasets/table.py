@@ -1,0 +1,63 @@
+"""All the labelled flows of a run, as one memory-mapped float32 matrix."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ids_mlflow.state import read_json
+
+# Besides its values, each row has its label's number, its file's, and its own in that file.
+ROW_FIELDS = {"label": np.int16, "file": np.int32, "row": np.uint32}
+
+
+@dataclass
+class Column:
+    key: str
+    name: str
+    # Of a text column, whose values are then the numbers of its words.
+    vocabulary: dict[str, int] | None = None
+
+
+@dataclass
+class Flows:
+    """Raw values, a row per flow, with the columns that explain them."""
+
+    values: np.ndarray
+    columns: list[Column]
+
+
+class Table:
+    def __init__(self, folder: Path) -> None:
+        about = read_json(folder / "table.json")
+        self.folder = folder
+        self.dataset: str = about["dataset"]
+        self.columns = [Column(**column) for column in about["columns"]]
+        self.label_column: str = about["label_column"]
+        self.labels: list[str] = about["labels"]
+        self.files: list[str] = about["files"]
+        self.roles: list[str] = about["roles"]
+        self.identifiers: list[str] = about["identifiers"]
+        self.left_out: dict[str, str] = about["left_out"]
+        self.skipped: dict[str, int] = about["skipped"]
+        self.stray_words: dict[str, int] = about["stray_words"]
+        self.label, self.file, self.row = (
+            np.fromfile(folder / name, kind) for name, kind in ROW_FIELDS.items()
+        )
+        mapped = np.memmap(folder / "values", np.float32, "r")
+        self.values = np.asarray(mapped).reshape(-1, len(self.columns))
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def flows(self, rows: np.ndarray | slice, columns: list[int]) -> Flows:
+        values = self.values[rows]
+        if len(columns) < len(self.columns):
+            values = values.take(columns, axis=1)
+        return Flows(values, [self.columns[at] for at in columns])
+
+    def has_role(self, role: str) -> np.ndarray:
+        return (np.array(self.roles) == role)[self.file]
+
+    def times(self) -> np.ndarray:
+        return np.load(self.folder / "times.npy")

@@ -1,0 +1,37 @@
+"""Errors that a user can act on. Each message is one line: the cause, then the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class IdsMlflowError(Exception):
+    """Root of every error that this package raises on purpose."""
+
+
+class SettingsError(IdsMlflowError):
+    """A parameter is unknown, out of range or at odds with another."""
+
+
+class DataError(IdsMlflowError):
+    """A file is missing, unreadable, ambiguous or past a limit."""
+
+
+class ModelError(IdsMlflowError):
+    """A model or run cannot be found, loaded or trained."""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, cut short when there are many."""
+    words = [str(name) for name in names]
+    rest = f" and {len(words) - most} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
+
+
+def suggestion(wrong: str, valid: Iterable[str]) -> str:
+    """The remedy for a name that is not among the valid ones."""
+    names = list(valid)
+    nearest = get_close_matches(wrong, names, n=1)
+    if len(names) > 12 and nearest:
+        return f"did you mean {nearest[0]!r}?"
+    choices = f"choose from {listing(names, 12)}"
+    return f"did you mean {nearest[0]!r}? Or {choices}" if nearest else choices

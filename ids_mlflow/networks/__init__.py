@@ -1,0 +1,1 @@
+"""Architectures and training. Nothing outside this package imports Keras or TensorFlow."""

@@ -1,0 +1,126 @@
+"""The training loop: many steps per call into TensorFlow, on images made a block at a time."""
+
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+
+from ids_mlflow.errors import ModelError
+from ids_mlflow.imaging.base import Imager
+from ids_mlflow.networks.architectures import build_network
+from ids_mlflow.networks.backend import keras, tf
+from ids_mlflow.preprocessing.duplicates import blocks
+from ids_mlflow.preprocessing.prepared import Prepared
+from ids_mlflow.settings import Settings
+
+_PIXELS_PER_BLOCK = 1 << 23
+_MAX_VALIDATION_ROWS = 200_000  # per epoch; the final scores use them all
+_WARM_UP = 0.1
+
+
+@dataclass
+class Epoch:
+    number: int  # from 1
+    metrics: dict[str, float]
+    val_y: np.ndarray
+    val_probabilities: np.ndarray
+
+
+@dataclass
+class Trained:
+    network: Any
+    best_epoch: int
+    steps_per_epoch: int
+
+
+def train_network(
+    prepared: Prepared, imager: Imager, settings: Settings, on_epoch: Callable[[Epoch], None]
+) -> Trained:
+    """Train, and keep the epoch with the best validation accuracy. `on_epoch` may raise to stop."""
+    keras.backend.clear_session()
+    gc.collect()
+    keras.utils.set_random_seed(settings.seed)
+    prepared.keep_features_if_small()
+
+    def images(rows: np.ndarray) -> np.ndarray:
+        return imager.transform(prepared.features(rows))
+
+    pixels, classes = int(np.prod(imager.shape_)), len(prepared.trained_classes)
+    sample = prepared.train.sample(max(100, _PIXELS_PER_BLOCK // pixels // 2))
+    network = build_network(settings, images(sample.rows), classes)
+
+    train = prepared.balanced
+    batch = min(settings.batch_size, len(train.rows))
+    steps = int(np.clip(ceil(len(train.rows) / batch), settings.min_steps, settings.max_steps))
+    run_steps = _compile(network, settings, batch, steps * settings.epochs)
+    infer = tf.function(network, input_signature=[tf.TensorSpec((None, *imager.shape_))], autograph=False)
+    order = _endless_shuffle(len(train.rows), settings.seed)
+    next(order)
+
+    val = prepared.val.sample(_MAX_VALIDATION_ROWS)
+    known = val.y < classes
+    best: tuple[float, int, list[np.ndarray]] = (-1.0, 0, [])
+    for number in range(1, settings.epochs + 1):
+        totals = np.zeros(2)
+        for block in blocks(steps, batch * pixels, _PIXELS_PER_BLOCK):
+            count = len(range(steps)[block])
+            chosen = order.send(count * batch)
+            x = images(train.rows[chosen]).reshape(count, batch, *imager.shape_)
+            totals += run_steps(x, train.y[chosen].reshape(count, batch)).numpy()
+        logits = np.concatenate([infer(images(val.rows[b])) for b in blocks(len(val.rows), pixels, 1 << 19)])
+        if not (np.isfinite(totals).all() and np.isfinite(logits).all()):
+            raise ModelError(f"training diverged in epoch {number}; lower learning_rate")
+        logs = log_softmax(logits, axis=1)
+        accuracy = float((logits.argmax(axis=1) == val.y).mean())
+        metrics = {"loss": totals[0] / steps, "accuracy": totals[1] / steps, "val_accuracy": accuracy}
+        if known.any():
+            metrics["val_loss"] = float(-logs[known, val.y[known]].mean())
+        if accuracy >= best[0]:
+            best = (accuracy, number, network.get_weights())
+        on_epoch(Epoch(number, metrics, val.y, np.exp(logs)))
+    network.set_weights(best[2])
+    return Trained(network, best[1], steps)
+
+
+def _endless_shuffle(rows: int, seed: int) -> Any:
+    """Send it a count to get that many positions. Each row comes once before any comes again."""
+    rng = np.random.default_rng(seed)
+    waiting = np.empty(0, np.int32)
+    count = yield
+    while True:
+        while len(waiting) < count:
+            waiting = np.concatenate([waiting, rng.permutation(np.arange(rows, dtype=np.int32))])
+        taken, waiting = waiting[:count], waiting[count:]
+        count = yield taken
+
+
+def _compile(network: Any, settings: Settings, batch: int, total_steps: int) -> Any:
+    """A function that takes a step per batch, and returns the sums of loss and accuracy."""
+    rate = settings.learning_rate
+    if settings.schedule == "cosine":
+        warm_up = ceil(_WARM_UP * total_steps)
+        rate = keras.optimizers.schedules.CosineDecay(
+            rate / 20, max(1, total_steps - warm_up), warmup_target=rate, warmup_steps=warm_up
+        )
+    optimizer = keras.optimizers.Adam(rate, weight_decay=settings.weight_decay or None)
+    weights = network.trainable_variables
+    optimizer.build(weights)
+
+    def run_steps(images: Any, labels: Any) -> Any:
+        def step(at: Any, totals: Any) -> tuple[Any, Any]:
+            with tf.GradientTape() as tape:
+                logits = network(images[at], training=True)
+                truth = tf.one_hot(labels[at], logits.shape[1])
+                loss = -tf.reduce_sum(truth * tf.nn.log_softmax(logits)) / batch
+            optimizer.apply(tape.gradient(loss, weights), weights)
+            right = tf.argmax(logits, 1, tf.int32) == labels[at]
+            return at + 1, totals + tf.stack([loss, tf.reduce_mean(tf.cast(right, tf.float32))])
+
+        return tf.while_loop(lambda at, _: at < tf.shape(labels)[0], step, (0, tf.zeros(2)), parallel_iterations=1)[1]
+
+    shapes = [tf.TensorSpec((None, batch, *network.input_shape[1:])), tf.TensorSpec((None, batch), tf.int32)]
+    return tf.function(run_steps, input_signature=shapes, autograph=False)

@@ -1,0 +1,1 @@
+"""From a table to the rows that are learnt from: clean, split, encode, balance."""

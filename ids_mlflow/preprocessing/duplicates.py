@@ -1,0 +1,36 @@
+"""Find equal rows by a 64-bit hash of their features."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from ids_mlflow.datasets.table import Table
+
+_CELLS_PER_BLOCK = 1 << 20
+
+
+def blocks(rows: int, width: int, cells: int = _CELLS_PER_BLOCK) -> Iterator[slice]:
+    """Slices over `rows` rows that each hold about so many cells."""
+    step = max(1, cells // max(width, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def hash_rows(values: np.ndarray) -> np.ndarray:
+    """A hash per row of a 32-bit matrix. Among 16 million rows, odds of any collision are 1e-5."""
+    mixed = values.view(np.uint32).astype(np.uint64)
+    mixed += np.arange(values.shape[1], dtype=np.uint64) << np.uint64(32)
+    return pd.util.hash_array(mixed.ravel(), categorize=False).reshape(mixed.shape).sum(axis=1)
+
+
+def group_equal_rows(table: Table, columns: list[int]) -> np.ndarray:
+    """A number per row, shared by the rows whose features are equal, in order of appearance."""
+    hashes = [hash_rows(table.flows(b, columns).values) for b in blocks(len(table), len(columns), 1 << 16)]
+    return pd.factorize(np.concatenate(hashes))[0].astype(np.int32)
+
+
+def distinct_rows(rows: np.ndarray, groups: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of the rows for each pair of features and class, and how many it stands for."""
+    pairs = groups[rows].astype(np.int64) << 16 | y[rows]
+    _, first, counts = np.unique(pairs, return_index=True, return_counts=True)
+    return rows[first], counts.astype(np.int32)

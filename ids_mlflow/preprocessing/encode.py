@@ -1,0 +1,150 @@
+"""Raw values to finite, scaled features."""
+
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+
+from ids_mlflow.datasets.table import Column, Flows
+from ids_mlflow.errors import DataError
+
+MAX_FEATURES = 4096
+# Standardised values are cut off here, so that a rare feature cannot drown the others.
+_SPREAD = 12.0
+
+
+class Encoder:
+    """Scales numbers and encodes text, by what it saw in the training rows.
+
+    A number beyond the training range, infinity included, counts as the nearest end of that range.
+    A missing number counts as zero, and its column gets a `missing` feature if training had such
+    cells. An unknown category is all zeros when one-hot, and one below the first when ordinal.
+
+    Attributes
+    ----------
+    features_ : the name of each feature
+    column_of_ : for each feature, the position of the column that it comes from
+    """
+
+    def __init__(self, *, encoding: str = "one-hot", scaling: str = "log", max_categories: int = 100) -> None:
+        self.encoding = encoding
+        self.scaling = scaling
+        self.max_categories = max_categories
+
+    def fit(self, blocks: Iterable[Flows]) -> Self:
+        """Learn from the training rows, given in blocks of any size."""
+        rows = 0
+        for flows in blocks:
+            values, columns = flows.values, flows.columns
+            if not rows:
+                low, high = np.full((2, len(columns)), [[np.inf], [-np.inf]], np.float32)
+                total, squares, missing, counted = np.zeros((4, len(columns)))
+                counts = {
+                    at: np.zeros(len(column.vocabulary) + 1, np.int64)
+                    for at, column in enumerate(columns)
+                    if column.vocabulary is not None
+                }
+            rows += len(values)
+            for at, count in counts.items():
+                count += np.bincount(_codes(values[:, at], len(count) - 1), minlength=len(count))
+            blank = np.isnan(values)
+            missing += blank.sum(axis=0)
+            values = np.where(blank, 0, values)
+            finite = np.isfinite(values)
+            low = np.minimum(low, values.min(axis=0, where=finite, initial=np.inf))
+            high = np.maximum(high, values.max(axis=0, where=finite, initial=-np.inf))
+            squashed = _signed_log(np.where(finite, values, 0)).astype(np.float64)
+            total += squashed.sum(axis=0)
+            squares += np.einsum("ij,ij->j", squashed, squashed)
+            counted += finite.sum(axis=0)
+
+        self.keys_ = [column.key for column in columns]
+        self.names_ = [column.name for column in columns]
+        self.categories_ = [
+            self._most_frequent(column, counts[at]) if at in counts else None
+            for at, column in enumerate(columns)
+        ]
+        self.low_, self.high_ = np.where(counted > 0, [low, high], 0).astype(np.float32)
+        if self.scaling == "log":
+            centre = total / np.maximum(counted, 1)
+            spread = np.sqrt(np.maximum(squares / np.maximum(counted, 1) - centre**2, 0))
+        else:
+            centre, spread = self.low_, self.high_.astype(np.float64) - self.low_
+        varies = (self.high_ > self.low_) & (spread > 1e-30)
+        self.centre_ = centre.astype(np.float32)
+        self.gain_ = (varies / np.where(varies, spread, 1)).astype(np.float32)
+        self._lay_out(missing > 0)
+        return self
+
+    def transform(self, flows: Flows) -> np.ndarray:
+        values = flows.values
+        blank = np.isnan(values)
+        scaled = np.clip(np.where(blank, 0, values), self.low_, self.high_)
+        if self.scaling == "log":
+            scaled = _signed_log(scaled)
+        scaled -= self.centre_
+        scaled *= self.gain_
+        features = np.clip(scaled, -_SPREAD, _SPREAD, out=scaled).take(self.column_of_, axis=1)
+        features[:, self.indicators_] = blank[:, self.column_of_[self.indicators_]]
+        for at, categories in enumerate(self.categories_):
+            if categories is not None:
+                which = self._which_category(flows, at)
+                start = int(np.searchsorted(self.column_of_, at))
+                if self.encoding == "ordinal":
+                    features[:, start] = which / np.float32(max(len(categories) - 1, 1))
+                else:
+                    features[:, start : start + len(categories)] = 0
+                    known = np.flatnonzero(which >= 0)
+                    features[known, start + which[known]] = 1
+        return features
+
+    def strangers(self, flows: Flows) -> tuple[np.ndarray, np.ndarray]:
+        """Two masks like the values: the unknown categories, and the numbers out of range."""
+        outside = (flows.values < self.low_) | (flows.values > self.high_)
+        unknown = np.zeros_like(outside)
+        for at, categories in enumerate(self.categories_):
+            if categories is not None:
+                unknown[:, at], outside[:, at] = self._which_category(flows, at) < 0, False
+        return unknown, outside
+
+    def _which_category(self, flows: Flows, at: int) -> np.ndarray:
+        vocabulary = flows.columns[at].vocabulary or {}
+        blank = len(vocabulary)
+        lookup = np.full(blank + 1, -1, np.int32)
+        for position, word in enumerate(self.categories_[at] or ()):
+            if not word or word in vocabulary:
+                lookup[vocabulary.get(word, blank)] = position
+        return lookup[_codes(flows.values[:, at], blank)]
+
+    def _most_frequent(self, column: Column, counts: np.ndarray) -> list[str]:
+        words = [*(column.vocabulary or ()), ""]
+        ranked = sorted((-count, word) for count, word in zip(counts.tolist(), words, strict=True) if count)
+        return sorted(word for _, word in ranked[: self.max_categories])
+
+    def _lay_out(self, has_blanks: np.ndarray) -> None:
+        features: list[tuple[int, str]] = []
+        indicators = []
+        for at, (name, categories) in enumerate(zip(self.names_, self.categories_, strict=True)):
+            if categories is not None and self.encoding == "one-hot":
+                features += [(at, f"{name}={word}") for word in categories]
+                continue
+            features.append((at, name))
+            if categories is None and has_blanks[at]:
+                indicators.append(len(features))
+                features.append((at, f"{name} missing"))
+        if len(features) > MAX_FEATURES:
+            raise DataError(
+                f"the columns make {len(features):,} features and the limit is {MAX_FEATURES:,}; "
+                "lower max_categories, drop columns or set encoding=ordinal"
+            )
+        self.column_of_ = np.array([at for at, _ in features])
+        self.features_ = [name for _, name in features]
+        self.indicators_ = np.array(indicators, int)
+
+
+def _signed_log(values: np.ndarray) -> np.ndarray:
+    return np.copysign(np.log1p(np.abs(values)), values)
+
+
+def _codes(values: np.ndarray, blank: int) -> np.ndarray:
+    return np.where(np.isnan(values), blank, values).astype(np.int32)

@@ -1,0 +1,45 @@
+"""Columns that restate the label, such as a 0/1 flag or an attack's sub-category."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from ids_mlflow.datasets.labels import LABEL_NAMES
+from ids_mlflow.datasets.limits import MAX_CLASSES
+from ids_mlflow.datasets.table import Column
+
+_ALWAYS = re.compile(r".*label.*|(sub|attempted|attacksub)(category|cat|class|type)|attack(tool|code|id|num)")
+_HINT = re.compile(
+    "attack|malicious|malware|intrusion|anomal|threat|benign|normal|class|categor|famil|target|type"
+    "|verdict|truth|alert|binary|outcome|result|^y$"
+)
+# However well these predict, they describe the traffic.
+_TRAFFIC = re.compile(
+    "^(syn|ack|fin|rst|psh|urg)|(syn|rst|psh|urg|fin)(flag|count|cnt)|tcp|udp|icmp|proto|port|service"
+    "|state|pkt|packet|byte|byts|log(ged)?in|ttl|dns|http|ssl|tls|frag|history|app"
+)
+_ENOUGH_ROWS = 20
+
+
+def second_label(column: Column, values: np.ndarray, attack: np.ndarray, labels: np.ndarray) -> str | None:
+    """Why this column is a label in disguise, if it is one."""
+    if column.key == "difficulty":
+        return "NSL-KDD's difficulty, worked out from the label"
+    if column.key in LABEL_NAMES or _ALWAYS.fullmatch(column.key):
+        return "a second label column"
+    if _TRAFFIC.search(column.key):
+        return None
+    codes, seen = pd.factorize(values, use_na_sentinel=False)
+    if not 2 <= len(seen) <= min(MAX_CLASSES, len(values) // 4):
+        return None
+    counts = np.bincount(2 * codes + attack, minlength=2 * len(seen)).reshape(-1, 2)
+    rarer = counts.sum(axis=0).min()
+    mixed = counts.min(axis=1).sum()  # rows that the column puts on the wrong side
+    if _HINT.search(column.key) and mixed <= 0.02 * rarer:
+        return "a second label column: it tells attack from benign"
+    pairs = len(np.unique(codes.astype(np.int64) << 16 | labels))
+    is_code = column.vocabulary is not None or len(seen) == 2 or pairs == len(seen) == len(np.unique(labels))
+    if is_code and rarer >= _ENOUGH_ROWS and not mixed and np.count_nonzero(counts[:, 0]) == 1:
+        return "restates the label: one value for all benign rows and for no attack"
+    return None

@@ -1,0 +1,58 @@
+"""Assign rows to training, validation and test. Each function returns a part's number per row."""
+
+import numpy as np
+
+from ids_mlflow.datasets.sampling import rank_within
+from ids_mlflow.errors import DataError
+
+PARTS = ("train", "val", "test")
+TRAIN, VAL, TEST = range(3)
+VAL_SHARE, TEST_SHARE = 0.1, 0.2
+
+
+def at_random(
+    y: np.ndarray, groups: np.ndarray, seed: int, with_val: bool, fold: int | None, folds: int
+) -> np.ndarray:
+    """Stratified by class, with the rows of a group on one side. No fold means no test part."""
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.random.default_rng(seed).permutation(len(first))
+    classes = y[first[order]]
+    parts = np.full(len(first), TRAIN, np.int8)
+    if fold is not None:
+        sizes = np.bincount(classes)[classes]
+        in_fold = (rank_within(classes) + 0.5) * folds // sizes == fold
+        parts[order[in_fold & (sizes > 1)]] = TEST
+    if with_val:
+        order, classes = order[parts[order] == TRAIN], classes[parts[order] == TRAIN]
+        sizes = np.bincount(classes)[classes]
+        parts[order[rank_within(classes) + 0.5 <= VAL_SHARE * sizes]] = VAL
+    return parts[group]
+
+
+def by_time(times: np.ndarray, with_val: bool, with_test: bool) -> np.ndarray:
+    """The latest rows are for test and those before them for validation. Equal times stay together."""
+    parts = np.full(len(times), TRAIN, np.int8)
+    for part, share, wanted in ((TEST, TEST_SHARE, with_test), (VAL, VAL_SHARE, with_val)):
+        if wanted:
+            left = parts == TRAIN
+            moments = times[left]
+            if moments.min() == moments.max():
+                raise DataError("the flows have too few different times for split=time")
+            later = moments[moments > moments.min()].min()
+            start = max(later, np.quantile(moments, 1 - share, method="higher"))
+            parts[left & (times >= start)] = part
+    return parts
+
+
+def by_file(files: np.ndarray, with_val: bool, with_test: bool) -> np.ndarray:
+    """The last fifth of the files is for test and the file before them for validation."""
+    numbers = np.unique(files)
+    tested = max(1, round(TEST_SHARE * len(numbers))) if with_test else 0
+    trained = len(numbers) - tested - with_val
+    if trained < 1:
+        raise DataError(
+            f"split=file needs a whole file each to train, validate and test on, and data has "
+            f"{len(numbers)}; give more files or val_data, or choose another split"
+        )
+    parts = np.array([TRAIN] * trained + [VAL] * with_val + [TEST] * tested, np.int8)
+    return parts[np.searchsorted(numbers, files)]
