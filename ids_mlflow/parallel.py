@@ -1,28 +1,44 @@
-"""Work on the next chunk while the last one is still in hand."""
+"""Work on large arrays and streams a block at a time, on the cores at hand."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from itertools import chain, islice
 from typing import TypeVar
 
 from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
+@cache
 def cores() -> int:
     """The cores that this process may use; a sweep's workers each get their share."""
     share = os.environ.get("OMP_NUM_THREADS", "")
     return int(share) if share.isdigit() and int(share) else cpu_count()
 
 
+def blocks(rows: int, width: int, cells: int = 1 << 20) -> Iterator[slice]:
+    """Slices over `rows` rows that each hold about so many cells."""
+    step = max(1, cells // max(width, 1))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
 def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[R]:
     """Like `map`, on threads. Unlike `Executor.map` it holds only a few items at a time."""
-    with ThreadPoolExecutor(threads) as pool:
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:  # not worth a thread
+        yield from map(work, first)
+        return
+    # The threads are the parallelism; a matrix product in each must not start more.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[R]] = deque()
-        for item in items:
+        for item in chain(first, items):
             pending.append(pool.submit(work, item))
             if len(pending) > threads:
                 yield pending.popleft().result()

@@ -45,6 +45,8 @@ class Parameter:
     def _parse_one(self, name: str, value: Any) -> Any:
         word = str(value).strip().lower()
         if self.choices:
+            if name == "metric":
+                word = word.removeprefix("val_")
             word = word if word in self.choices else word.replace("_", "-")
             if word not in self.choices:
                 raise SettingsError(f"{name}={value} is unknown; {suggestion(word, self.choices)}")

@@ -21,6 +21,8 @@ from ids_mlflow.parameter import Parameter
 from ids_mlflow.recipes import recipe_values
 
 STAGES = ("data", "imaging", "training")
+# The data settings that only change what is learnt from the training rows.
+_FITTING = ("recipe", "encoding", "max_categories", "scaling", "balance", "max_balanced_rows")
 _SEEDS = (0, 2**32 - 1)
 
 
@@ -35,20 +37,31 @@ _data, _imaging, _training = (partial(_setting, stage) for stage in STAGES)
 
 @dataclass(frozen=True)
 class Settings:
-    recipe: str = _data("tuned", "Our best defaults, or the method's paper's.", choices=("tuned", "paper"))
+    recipe: str = _data(
+        "tuned", "Our best defaults, or the method's paper's.", choices=("tuned", "paper")
+    )
     dataset: str | None = _data(
-        None, "Unset: demo, or with `data` the data set that its header shows.", choices=tuple(DATASETS)
+        None,
+        "Unset: demo, or with `data` the data set that its header shows.",
+        choices=tuple(DATASETS),
     )
     data: str | None = _data(None, "Flows to learn from: a file, folder or glob.")
-    val_data: str | None = _data(None, "Flows to validate on, instead of a tenth of the training part.")
+    val_data: str | None = _data(
+        None, "Flows to validate on, instead of a tenth of the training part."
+    )
     test_data: str | None = _data(None, "Flows to test on, scored whole.")
     label: str | None = _data(None, "The label column, where it is not obvious.")
     benign: tuple[str, ...] = _data((), "The benign label or labels, where they are not obvious.")
     label_map: str | None = _data(None, "A YAML or CSV file that renames, merges or drops labels.")
     drop: tuple[str, ...] = _data((), "Columns to leave out.")
-    keep: tuple[str, ...] = _data((), "Columns to use although they look like identifiers or labels.")
+    keep: tuple[str, ...] = _data(
+        (), "Columns to use although they look like identifiers or labels."
+    )
     max_rows: int | None = _data(
-        None, "Sample this many rows of `data` while reading; rare labels are kept.", int, limits=(50, inf)
+        None,
+        "Sample this many rows of `data` while reading; rare labels are kept.",
+        int,
+        limits=(50, inf),
     )
     task: str = _data(
         "multiclass",
@@ -60,34 +73,54 @@ class Settings:
         "Unset: official where there is a test file, else random.",
         choices=("official", "random", "time", "file"),
     )
-    split_seed: int = _data(0, "Seeds sampling, splitting, balancing and the layout.", limits=_SEEDS)
+    split_seed: int = _data(
+        0, "Seeds sampling, splitting, balancing and the layout.", limits=_SEEDS
+    )
     folds: int = _data(5, "A random split tests on one of this many folds.", limits=(2, 100))
     fold: int = _data(0, "The fold to test on, counted from 0.", limits=(0, 99))
     time_column: str | None = _data(None, "For split=time, where the column is not obvious.")
-    time_format: str | None = _data(None, "For split=time, a strptime format where dates are ambiguous.")
-    holdout: tuple[str, ...] = _data((), "Attack labels to hide from training, to try unseen attacks.")
+    time_format: str | None = _data(
+        None, "For split=time, a strptime format where dates are ambiguous."
+    )
+    holdout: tuple[str, ...] = _data(
+        (), "Attack labels to hide from training, to try unseen attacks."
+    )
     keep_duplicates: bool = _data(False, "Leaky: let equal rows fall on both sides of the split.")
-    non_finite: str = _data("keep", "Rows with missing or infinite numbers.", choices=("keep", "drop"))
-    encoding: str = _data("one-hot", "How text columns become numbers.", choices=("one-hot", "ordinal"))
-    max_categories: int = _data(100, "Only a text column's most frequent values count.", limits=(1, 1000))
+    non_finite: str = _data(
+        "keep", "Rows with missing or infinite numbers.", choices=("keep", "drop")
+    )
+    encoding: str = _data(
+        "one-hot", "How text columns become numbers.", choices=("one-hot", "ordinal")
+    )
+    max_categories: int = _data(
+        100, "Only a text column's most frequent values count.", limits=(1, 1000)
+    )
     scaling: str = _data(
         "log", "Signed log1p then standardised, or scaled to 0..1.", choices=("log", "minmax")
     )
     balance: str = _data(
-        "oversample", "How rare classes are grown.", choices=("none", "oversample", "smote", "smote-enn")
+        "oversample",
+        "How rare classes are grown.",
+        choices=("none", "oversample", "smote", "smote-enn"),
     )
     max_balanced_rows: int = _data(
         2_000_000, "SMOTE and oversampling add no more rows than this.", limits=(0, inf)
     )
     balance_first: bool = _data(False, "Leaky: encode and balance all rows, then split at random.")
 
-    method: str = _imaging("gabor", "How rows become images, or a tabular baseline.", choices=(*METHODS, *BASELINES))
+    method: str = _imaging(
+        "gabor", "How rows become images, or a tabular baseline.", choices=(*METHODS, *BASELINES)
+    )
     image_size: int | None = _imaging(
         None, "Pixels per side. Unset: the fewest that give each feature one.", int, limits=(2, 128)
     )
-    layout: str = _imaging("kernel-pca", "How features are embedded in 2D.", choices=("kernel-pca", "pca", "tsne"))
+    layout: str = _imaging(
+        "kernel-pca", "How features are embedded in 2D.", choices=("kernel-pca", "pca", "tsne")
+    )
     collisions: str = _imaging(
-        "assign", "A pixel per feature, or the mean of those that share one.", choices=("assign", "average")
+        "assign",
+        "A pixel per feature, or the mean of those that share one.",
+        choices=("assign", "average"),
     )
     gabor_kernel_size: int = _imaging(3, "Pixels per side of a kernel; odd.", limits=(1, 31))
     gabor_wavelength: float = _imaging(4.0, "Of the first scale, in pixels.", limits=(1, 64))
@@ -98,41 +131,67 @@ class Settings:
     gabor_orientations: int = _imaging(2, "Evenly spaced orientations in the bank.", limits=(1, 8))
     gabor_scales: int = _imaging(1, "Wavelengths in the bank, each twice the last.", limits=(1, 4))
     pad_length: int | None = _imaging(
-        None, "Noise values to append. Unset: the fewest for a near-square grid.", int, limits=(0, 10_000)
+        None,
+        "Noise values to append. Unset: the fewest for a near-square grid.",
+        int,
+        limits=(0, 10_000),
     )
     fft_points: int | None = _imaging(
         None, "A square number. Unset: the smallest that covers the row.", int, limits=(4, 16_384)
     )
     stft_window: int = _imaging(8, "Length of the Hann window.", limits=(4, 256))
     stft_hop: int = _imaging(2, "Features between one window and the next.", limits=(1, 256))
-    stft_scale: str = _imaging("log", "The squared magnitude, or its log1p.", choices=("log", "power"))
+    stft_scale: str = _imaging(
+        "log", "The squared magnitude, or its log1p.", choices=("log", "power")
+    )
 
     network: str = _training("conv3", "The CNN.", choices=tuple(ARCHITECTURES))
-    filters: tuple[int, ...] = _training((), "Per convolution. Unset: the network's own.", int, limits=(1, 1024))
+    filters: tuple[int, ...] = _training(
+        (), "Per convolution. Unset: the network's own.", int, limits=(1, 1024)
+    )
     dense_widths: tuple[int, ...] = _training(
         (), "Per hidden dense layer. Unset: the network's own.", int, limits=(1, 8192)
     )
     dropout: float = _training(0.0, "The rate of each dropout layer.", limits=(0, 0.95))
-    activation: str = _training("relu", "Of the hidden layers.", choices=("relu", "tanh", "sigmoid", "elu"))
-    pooling: str = _training(
-        "stride", "How the first two convolutions halve the image.", choices=("stride", "max", "average", "none")
+    activation: str = _training(
+        "relu", "Of the hidden layers.", choices=("relu", "tanh", "sigmoid", "elu")
     )
-    pixel_scaling: str = _training("standard", "Centred with unit spread, or 0..1.", choices=("standard", "unit"))
-    epochs: int = _training(12, "The one with the best validation accuracy is kept.", limits=(1, 10_000))
+    pooling: str = _training(
+        "stride",
+        "How the first two convolutions halve the image.",
+        choices=("stride", "max", "average", "none"),
+    )
+    pixel_scaling: str = _training(
+        "standard", "Centred with unit spread, or 0..1.", choices=("standard", "unit")
+    )
+    epochs: int = _training(
+        10, "The one with the best validation accuracy is kept.", limits=(1, 10_000)
+    )
     batch_size: int = _training(256, "Rows per step.", limits=(1, 65_536))
-    min_steps: int = _training(100, "Steps per epoch at least: a small table is repeated.", limits=(1, inf))
+    min_steps: int = _training(
+        100, "Steps per epoch at least: a small table is repeated.", limits=(1, inf)
+    )
     max_steps: int = _training(
-        4000, "Steps per epoch at most: the next epoch goes on where this one stopped.", limits=(1, inf)
+        4000,
+        "Steps per epoch at most: the next epoch goes on where this one stopped.",
+        limits=(1, inf),
     )
     learning_rate: float = _training(0.006, "Adam's, at its peak.", limits=(1e-7, 1000))
-    schedule: str = _training("cosine", "Warm-up then cosine decay, or none.", choices=("cosine", "constant"))
+    schedule: str = _training(
+        "cosine", "Warm-up then cosine decay, or none.", choices=("cosine", "constant")
+    )
     weight_decay: float = _training(0.0, "Decoupled, as in AdamW.", limits=(0, 1))
     seed: int = _training(0, "Seeds the weights and the order of rows.", limits=_SEEDS)
     false_alarm_rate: float | None = _training(
-        None, "The share of benign flows that may be flagged; adds the novelty score.", float, limits=(1e-5, 0.5)
+        None,
+        "The share of benign flows that may be flagged; adds the novelty score.",
+        float,
+        limits=(1e-5, 0.5),
     )
     decision: str = _training(
-        "likely", "The most likely class, or on KDD data that of least expected cost.", choices=("likely", "cost")
+        "likely",
+        "The most likely class, or on KDD data that of least expected cost.",
+        choices=("likely", "cost"),
     )
 
     def __post_init__(self) -> None:
@@ -143,7 +202,10 @@ class Settings:
             "stft_hop must not exceed stft_window": self.stft_hop > self.stft_window,
         }
         layers = len(ARCHITECTURES[self.network].filters)
-        conflicts[f"network={self.network} takes {layers} filters"] = len(self.filters) not in (0, layers)
+        conflicts[f"network={self.network} takes {layers} filters"] = len(self.filters) not in (
+            0,
+            layers,
+        )
         for message, found in conflicts.items():
             if found:
                 raise SettingsError(message)
@@ -152,13 +214,19 @@ class Settings:
     def leaky(self) -> bool:
         return self.keep_duplicates or self.balance_first
 
+    def rows(self) -> dict[str, Any]:
+        """The settings that decide which rows are validated and tested on, with which classes."""
+        return {name: value for name, value in self.of("data").items() if name not in _FITTING}
+
     def of(self, *stages: str) -> dict[str, Any]:
         """The settings of these stages that have a bearing on this method."""
         own = METHODS[self.method].settings if self.method in METHODS else ()
         bearing = {
             "data": STAGE_OF,
             "imaging": ("method", *own),
-            "training": ("seed", "decision", "false_alarm_rate") if self.method in BASELINES else STAGE_OF,
+            "training": ("seed", "decision", "false_alarm_rate")
+            if self.method in BASELINES
+            else STAGE_OF,
         }
         return {
             name: getattr(self, name)
@@ -171,7 +239,9 @@ PARAMETERS: dict[str, Parameter] = {f.name: f.metadata["parameter"] for f in fie
 STAGE_OF: dict[str, str] = {f.name: f.metadata["stage"] for f in fields(Settings)}
 
 
-def parse(given: Mapping[str, Any], parameters: Mapping[str, Parameter] = PARAMETERS) -> dict[str, Any]:
+def parse(
+    given: Mapping[str, Any], parameters: Mapping[str, Parameter] = PARAMETERS
+) -> dict[str, Any]:
     """Typed and checked values. Those left unset are left out."""
     values = {}
     for spelling, value in given.items():
@@ -202,7 +272,9 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     (120, 80)
     """
     values = parse(given)
-    recipe = recipe_values(values.get("recipe", Settings.recipe), values.get("method", Settings.method))
+    recipe = recipe_values(
+        values.get("recipe", Settings.recipe), values.get("method", Settings.method)
+    )
     values = recipe | values
     own = ARCHITECTURES[values.get("network", Settings.network)]
     return Settings(**{"filters": own.filters, "dense_widths": own.dense_widths} | values)

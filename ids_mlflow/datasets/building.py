@@ -48,7 +48,9 @@ def _build(source: Source, reading: Reading, folder: Path) -> None:
 
 
 class _Builder:
-    def __init__(self, dataset: Dataset, schema: Schema, reading: Reading, is_text: dict[str, bool]) -> None:
+    def __init__(
+        self, dataset: Dataset, schema: Schema, reading: Reading, is_text: dict[str, bool]
+    ) -> None:
         self.dataset, self.schema, self.reading, self.is_text = dataset, schema, reading, is_text
         self.vocabularies: dict[str, dict[str, int]] = {key: {} for key in schema.stored}
         self.numbers: Counter[str] = Counter()
@@ -85,13 +87,17 @@ class _Builder:
         self.skipped["not sampled (max_rows)"] = self.spellings.total() - len(positions)
         if key := self.schema.time:
             cells = pa.chunked_array(self.times).combine_chunks()
-            times = read_times(cells, self.schema.names[key], self.dataset, self.reading.time_format)
+            times = read_times(
+                cells, self.schema.names[key], self.dataset, self.reading.time_format
+            )
             np.save(folder / "times.npy", times[positions])
         write_json(folder / "table.json", self._description(files))
 
     def kinds_by_majority(self) -> dict[str, bool]:
         return {
-            key: self.words[key] > self.numbers[key] if self.words[key] or self.numbers[key] else is_text
+            key: self.words[key] > self.numbers[key]
+            if self.words[key] or self.numbers[key]
+            else is_text
             for key, is_text in self.is_text.items()
         }
 
@@ -110,14 +116,18 @@ class _Builder:
                 raise DataError(f"{chunk.source}: has no time column {self.schema.names[key]!r}")
             self.times.append(chunk.cells[key].cast(pa.large_string()))
         self.skipped += chunk.skipped + Counter({"no label": int((label < 0).sum())})
-        return {name: array[label >= 0] for name, array in rows.items()} if (label < 0).any() else rows
+        return (
+            {name: array[label >= 0] for name, array in rows.items()} if (label < 0).any() else rows
+        )
 
     def _labels(self, chunk: Chunk) -> np.ndarray:
         labels, which = self.schema.label.read(chunk, self.dataset)
         numbers = np.full(len(labels), -1, ROW_FIELDS["label"])
         for at, count in enumerate(np.bincount(which, minlength=len(labels)).tolist()):
             if count and (label := labels[at]):
-                numbers[at] = self.label_numbers.setdefault(label.casefold(), len(self.label_numbers))
+                numbers[at] = self.label_numbers.setdefault(
+                    label.casefold(), len(self.label_numbers)
+                )
                 self.spellings[label] += count
         if len(self.label_numbers) > MAX_CLASSES:
             raise too_many_classes(self.schema.names[self.schema.label.key])
@@ -155,7 +165,11 @@ class _Builder:
         return {
             "dataset": self.dataset.name,
             "columns": [
-                vars(Column(key, names[key], self.vocabularies[key] if self.is_text.get(key) else None))
+                vars(
+                    Column(
+                        key, names[key], self.vocabularies[key] if self.is_text.get(key) else None
+                    )
+                )
                 for key in self.schema.stored
             ],
             "label_column": names[self.schema.label.key],
@@ -165,5 +179,7 @@ class _Builder:
             "identifiers": self.schema.identifiers,
             "left_out": {names[key]: reason for key, reason in left_out.items()},
             "skipped": dict(+self.skipped),
-            "stray_words": {names[k]: n for k, n in self.words.items() if n and not self.is_text[k]},
+            "stray_words": {
+                names[k]: n for k, n in self.words.items() if n and not self.is_text[k]
+            },
         }

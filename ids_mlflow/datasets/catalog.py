@@ -27,7 +27,9 @@ def recognise(header: Iterable[str]) -> Dataset:
     keys = {column_key(name) for name in spelt}
 
     def shows(dataset: Dataset) -> bool:
-        return sum(column_key(name) in keys for name in dataset.columns) > 0.6 * len(dataset.columns)
+        return sum(column_key(name) in keys for name in dataset.columns) > 0.6 * len(
+            dataset.columns
+        )
 
     if shows(kdd.KDD99):
         return kdd.NSL_KDD if keys & {"difficulty", "class"} else kdd.KDD99

@@ -55,7 +55,9 @@ class Numbers:
         words = [plain_word(cell).replace("\N{MINUS SIGN}", "-") for cell in cells]
         values[odd] = np.array([_number(word) for word in words])[which]
         unread = np.isnan(values[odd]) & np.array([bool(word) for word in words], bool)[which]
-        dressed = unread & np.array([bool(_DRESSED_NUMBER.fullmatch(w)) for w in words], bool)[which]
+        dressed = (
+            unread & np.array([bool(_DRESSED_NUMBER.fullmatch(w)) for w in words], bool)[which]
+        )
         first = int(odd[dressed][0]) if dressed.any() else 0
         return cls(values, int((unread & ~dressed).sum()), int(dressed.sum()), first)
 

@@ -57,7 +57,9 @@ def classes_of(
     }
     benign_class = min(harmless, default=None)
     attack = ATTACK if task == "binary" else None
-    return [benign_class if name in harmless else name and (attack or name) for name in classes], benign_class
+    return [
+        benign_class if name in harmless else name and (attack or name) for name in classes
+    ], benign_class
 
 
 def no_benign_class(labels: Sequence[str], benign: Sequence[str]) -> DataError:

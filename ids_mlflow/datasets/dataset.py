@@ -1,7 +1,9 @@
 """What is known about a named data set."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,11 @@ class Dataset:
     # Times are on a 12-hour clock without AM or PM, and were captured in working hours.
     office_clock: bool = False
     synthetic: bool = False
+
+    def cost_matrix(self, classes: Sequence[str]) -> np.ndarray | None:
+        """A row per true class, if the costs of all these classes are known."""
+        if self.costs is None or not self.costs.keys() >= set(classes):
+            return None
+        return np.array(
+            [[self.costs[truth][guess] for guess in classes] for truth in classes], float
+        )

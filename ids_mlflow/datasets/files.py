@@ -82,7 +82,9 @@ def flow_files(path: Path) -> list[FlowFile]:
     if any(item.flag_bits & 1 for item in members):
         raise DataError(f"{path.name}: the archive has a password; unpack it first")
     _check_size(path.name, sum(item.file_size for item in members), path.stat().st_size)
-    return [FlowFile(path, name) for name in sorted((m.filename for m in members), key=natural_order)]
+    return [
+        FlowFile(path, name) for name in sorted((m.filename for m in members), key=natural_order)
+    ]
 
 
 def natural_order(path: object) -> list[str]:

@@ -64,7 +64,9 @@ def _delimited(source: str, lines: list[str]) -> Header:
     separator = max(tables, key=lambda separator: _regularity(tables[separator]))
     *_, width = _regularity(tables[separator])
     if width < 2:
-        raise DataError(f"{source}: not a table; separate its columns by commas, semicolons or tabs")
+        raise DataError(
+            f"{source}: not a table; separate its columns by commas, semicolons or tabs"
+        )
     check_width(source, width)
     # Titles and notes have few cells, even where a spreadsheet has padded them.
     rows = [(line, row) for line, row in tables[separator] if 2 * _filled(row) > min(width, 20)]

@@ -49,7 +49,9 @@ def _uci(name: str, sha256: str, *mirrors: str) -> Files:
         f"https://archive.ics.uci.edu/ml/machine-learning-databases/kddcup99-mld/{name}",
     )
     plain = name.removesuffix(".gz")
-    return Files((plain, f"{plain}_corrected", f"{plain}.corrected"), (Download(name, sha256, urls),))
+    return Files(
+        (plain, f"{plain}_corrected", f"{plain}.corrected"), (Download(name, sha256, urls),)
+    )
 
 
 def _nsl(stem: str, sha256: str) -> Files:

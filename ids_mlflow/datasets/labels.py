@@ -50,13 +50,17 @@ class LabelColumn:
     flag: str | None = None
 
     @classmethod
-    def find(cls, head: Chunk, name: str | None = None, dropped: Collection[str] = ()) -> "LabelColumn | None":
+    def find(
+        cls, head: Chunk, name: str | None = None, dropped: Collection[str] = ()
+    ) -> "LabelColumn | None":
         found = {
             key: {label_key(cell) for cell in distinct(head.cells[key])[0]}
             for key in _NAMES
             if key in head.cells and key not in dropped
         }
-        found = {k: labels for k, labels in found.items() if k not in _VAGUE or labels & BENIGN_WORDS}
+        found = {
+            k: labels for k, labels in found.items() if k not in _VAGUE or labels & BENIGN_WORDS
+        }
         flags = [key for key, labels in found.items() if labels <= _FLAG_WORDS]
         if name:
             (key,) = find_columns([name], head.names, "label")
@@ -70,7 +74,9 @@ class LabelColumn:
         return cls(key, next((flag for flag in flags if flag != key), None))
 
     @classmethod
-    def require(cls, head: Chunk, name: str | None = None, dropped: Collection[str] = ()) -> "LabelColumn":
+    def require(
+        cls, head: Chunk, name: str | None = None, dropped: Collection[str] = ()
+    ) -> "LabelColumn":
         if column := cls.find(head, name, dropped):
             return column
         raise DataError(f"{head.source}: found no label column; name it with label=COLUMN")
@@ -89,7 +95,9 @@ class LabelColumn:
         for at, cell in enumerate(cells):
             if len(cell) > MAX_LABEL_LENGTH:
                 place = chunk.place(key, int(np.argmax(which == at)))
-                raise DataError(f"{place}: a label of over {MAX_LABEL_LENGTH} characters; is a quote open?")
+                raise DataError(
+                    f"{place}: a label of over {MAX_LABEL_LENGTH} characters; is a quote open?"
+                )
         labels = [dataset.relabel(chunk.source, tidy_label(cell)) for cell in cells]
         if "" in labels and self.flag and self.flag in chunk.cells:
             flags, which_flag = LabelColumn(self.flag).read(chunk, dataset)

@@ -19,7 +19,9 @@ def read_parquet(file: FlowFile) -> Iterator[Chunk]:
     with file.open() as stream:
         try:
             table = parquet.ParquetFile(stream, pre_buffer=False)
-            names = [field.name for field in table.schema_arrow if not pa.types.is_nested(field.type)]
+            names = [
+                field.name for field in table.schema_arrow if not pa.types.is_nested(field.type)
+            ]
             check_width(file.name, len(names))
             for batch in table.iter_batches(_CELLS_PER_CHUNK // max(len(names), 1), columns=names):
                 yield Chunk.of(file.name, batch.schema.names, batch.columns)

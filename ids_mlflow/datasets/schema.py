@@ -54,9 +54,13 @@ def find_schema(files: list[tuple[FlowFile, str]], dataset: Dataset, reading: Re
     for key in (*head.names, *names.keys() - head.names.keys()):
         if key != label.key and key not in published and key not in ignored:
             reason = identifier_by_name(names[key])
-            if reason := reason or (identifier_by_content(head.cells[key]) if key in head.cells else None):
+            if reason := reason or (
+                identifier_by_content(head.cells[key]) if key in head.cells else None
+            ):
                 identifiers[key] = reason
-    reasons = {key: why for key, why in (ignored | identifiers).items() if key in names and key not in kept}
+    reasons = {
+        key: why for key, why in (ignored | identifiers).items() if key in names and key not in kept
+    }
     left_out = reasons | dict.fromkeys(dropped, "named in drop")
 
     stored = [key for key in head.names if key != label.key and key not in left_out]
@@ -91,5 +95,7 @@ def _time_column(head: Chunk, identifiers: dict[str, str], reading: Reading) -> 
     starts = [key for key in times if not re.search("end|stop|last|^ltime$|^te$", key)] or times
     if len(starts) != 1:
         found = f"several ({listing(head.names[key] for key in starts)})" if starts else "none"
-        raise DataError(f"split=time needs one time column and {head.source} has {found}; set time_column")
+        raise DataError(
+            f"split=time needs one time column and {head.source} has {found}; set time_column"
+        )
     return starts[0]

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,9 @@ def locate(
     if data and dataset == "demo":
         raise SettingsError("dataset=demo is generated and reads no data; leave one of the two out")
     if data:
-        dataset = dataset or recognise(first_chunk(flow_files(paths["train"][0])[0]).names.values()).name
+        dataset = (
+            dataset or recognise(first_chunk(flow_files(paths["train"][0])[0]).names.values()).name
+        )
     else:
         dataset = dataset or "demo"
         paths["train"] = named_paths(DATASETS[dataset], "train")
@@ -123,3 +126,27 @@ def _folders(dataset: Dataset) -> list[Path]:
     roots = [os.environ.get("IDS_MLFLOW_DATA"), cache.root() / "data"]
     name = dataset.name.removesuffix("-full")
     return [Path(root).expanduser().absolute() / name for root in roots if root]
+
+
+def verified_paths(dataset: str, role: str, checksums: dict[str, str]) -> list[Path]:
+    """The files that a run recorded: where they were, or else where the named data set is now."""
+    paths = []
+    for recorded, checksum in checksums.items():
+        path = Path(recorded)
+        if not (path.is_file() and sha256(path) == checksum):
+            files = getattr(DATASETS[dataset], role, Files())
+            published = dataset == "demo" or any(
+                fnmatch(path.name.removesuffix(".gz"), p) for p in files.patterns
+            )
+            others = named_paths(DATASETS[dataset], role) if published else []
+            same = [other for other in others if sha256(other) == checksum]
+            if not same:
+                cause = (
+                    "has changed since it was logged (its checksum differs)"
+                    if path.exists()
+                    else "is not here"
+                )
+                raise DataError(f"{path} {cause}; restore the file")
+            path = same[0]
+        paths.append(path)
+    return paths

@@ -38,7 +38,9 @@ def _whole_lines(file: FlowFile) -> Iterator[bytes]:
             block = block[:-1].replace(b"\r\n", b"\n").replace(b"\r", b"\n") + block[-1:]
         end = _end_of_last_row(block)
         if (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
-            raise DataError(f"{file.name}: a line is longer than {MAX_LINE_BYTES >> 20} MB, the limit")
+            raise DataError(
+                f"{file.name}: a line is longer than {MAX_LINE_BYTES >> 20} MB, the limit"
+            )
         rest = block[end:]
         if end:
             yield _valid(block[:end])
@@ -77,7 +79,9 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
         table = csv.read_csv(
             pa.BufferReader(block or b"\n"),
             csv.ReadOptions(column_names=positions, use_threads=False, block_size=len(block) + 1),
-            csv.ParseOptions(delimiter=header.separator, quote_char=header.quote, invalid_row_handler=on_odd_row),
+            csv.ParseOptions(
+                delimiter=header.separator, quote_char=header.quote, invalid_row_handler=on_odd_row
+            ),
             csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(positions, pa.string()),
@@ -87,20 +91,28 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
         )
     except pa.ArrowInvalid as error:
         if not broken:
-            raise DataError(f"{source}: cannot be read from line {first_line} on ({error})") from error
+            raise DataError(
+                f"{source}: cannot be read from line {first_line} on ({error})"
+            ) from error
         row = broken[0]
-        line = first_line + (b"\n" + block + b"\n").partition(f"\n{row.text}\n".encode())[0].count(b"\n")
+        line = first_line + (b"\n" + block + b"\n").partition(f"\n{row.text}\n".encode())[0].count(
+            b"\n"
+        )
         raise DataError(
             f"{source}, line {line}: {row.actual_columns} cells where the header has "
             f"{row.expected_columns}; the file is truncated or the line is broken"
         ) from error
-    arrays = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table]
+    arrays = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table
+    ]
     arrays = _only_flows(source, header, arrays, skipped)
     names = header.names
     if header.quote is False and "   " in names[-1]:
         # IoT-23 appends its labels to a Zeek log with three spaces, not a tab.
         names, last = names[:-1] + names[-1].split("   "), names[-1].split("   ")
-        parts = pc.extract_regex(arrays.pop(), " +".join(rf"(?P<c{at}>\S+)" for at in range(len(last))))
+        parts = pc.extract_regex(
+            arrays.pop(), " +".join(rf"(?P<c{at}>\S+)" for at in range(len(last)))
+        )
         arrays += parts.flatten()
     if header.decimal_comma:
         arrays = [_decimal_points(source, *column) for column in zip(names, arrays, strict=True)]
@@ -137,7 +149,9 @@ def _only_flows(
             keep[row] = False
             skipped["repeated header"] += 1
         elif sorted(found) == sorted(keys):
-            raise DataError(f"{source}: a second header has another column order; split the file there")
+            raise DataError(
+                f"{source}: a second header has another column order; split the file there"
+            )
     return arrays if keep.all() else [array.filter(pa.array(keep)) for array in arrays]
 
 

@@ -16,7 +16,9 @@ _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}\b")
 _FIRST_WORKING_HOUR = 8
 
 
-def read_times(cells: pa.Array, column: str, dataset: Dataset, time_format: str | None) -> np.ndarray:
+def read_times(
+    cells: pa.Array, column: str, dataset: Dataset, time_format: str | None
+) -> np.ndarray:
     """Seconds for a whole column; NaN where it is blank."""
     if not time_format:
         numbers = Numbers.of(cells[:1000])

@@ -46,7 +46,9 @@ class _Flows:
     def take(self) -> Chunk:
         flows, self.finished = self.finished, []
         check_width(self.source, len(self.names))
-        arrays = (pa.array([f.get(name) or None for f in flows], pa.string()) for name in self.names)
+        arrays = (
+            pa.array([f.get(name) or None for f in flows], pa.string()) for name in self.names
+        )
         return Chunk.of(self.source, list(self.names), arrays)
 
 
@@ -61,7 +63,9 @@ def read_xml(file: FlowFile) -> Iterator[Chunk]:
             parser.Parse(block)
             unfinished = 0 if flows.finished else unfinished + len(block)
             if unfinished > MAX_LINE_BYTES:
-                raise DataError(f"{file.name}: a flow is longer than {MAX_LINE_BYTES >> 20} MB, the limit")
+                raise DataError(
+                    f"{file.name}: a flow is longer than {MAX_LINE_BYTES >> 20} MB, the limit"
+                )
             if flows.finished:
                 yield flows.take()
         parser.Parse(b"", True)

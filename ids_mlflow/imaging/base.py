@@ -34,7 +34,8 @@ class Imager(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         X = _checked(X)
         if X.shape[1] != self.n_features_in_:
             raise DataError(f"rows of {X.shape[1]} features, but fitted on {self.n_features_in_}")
-        return self._render(X).reshape(len(X), *self.shape_)
+        pixels = self._render(X) if len(X) else X[:, :0]
+        return pixels.reshape(len(X), *self.shape_)
 
     def footprints(self) -> np.ndarray:
         """How each feature is spread over the image: (features, height, width), each summing to 1."""
@@ -64,7 +65,9 @@ def square_side(features: int, size: int | None = None) -> int:
     """The side of a square with a pixel for each feature: `size`, or else the smallest."""
     smallest = max(2, isqrt(features - 1) + 1)
     if size and size < smallest:
-        raise SettingsError(f"image_size={size} has too few pixels for {features} features; give {smallest} or more")
+        raise SettingsError(
+            f"image_size={size} has too few pixels for {features} features; give {smallest} or more"
+        )
     return size or smallest
 
 

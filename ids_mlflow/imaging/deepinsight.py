@@ -69,7 +69,12 @@ class DeepInsight(Imager):
             from sklearn.manifold import TSNE
 
             perplexity = min(30, (len(distances) - 1) / 3)
-            tsne = TSNE(metric="precomputed", init="random", perplexity=perplexity, random_state=self.random_state)
+            tsne = TSNE(
+                metric="precomputed",
+                init="random",
+                perplexity=perplexity,
+                random_state=self.random_state,
+            )
             return tsne.fit_transform(np.sqrt(distances))
         # Once centred, -distances / 2 is the linear kernel, whose kernel PCA is plain PCA.
         kernel = {"kernel-pca": np.exp(-distances), "pca": -distances / 2}[self.layout]

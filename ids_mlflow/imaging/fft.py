@@ -29,7 +29,9 @@ class FFT(Imager):
     def _fit(self, X: np.ndarray) -> None:
         points = self.points or square_side(X.shape[1]) ** 2
         if isqrt(points) ** 2 != points or points < X.shape[1]:
-            raise SettingsError(f"fft_points={points} must be a square number of {X.shape[1]} or more")
+            raise SettingsError(
+                f"fft_points={points} must be a square number of {X.shape[1]} or more"
+            )
         self.shape_ = [isqrt(points), isqrt(points), 2]
 
     def _render(self, X: np.ndarray) -> np.ndarray:

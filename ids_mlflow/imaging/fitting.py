@@ -19,15 +19,22 @@ def fitted_imager(prepared: Prepared, settings: Settings) -> tuple[Imager, Path]
 
     def build(folder: Path) -> None:
         sample = prepared.train.sample(_FITTED_CELLS // len(prepared.encoder.features_))
-        save_state(_imager(prepared, settings).fit(prepared.features(sample.rows)), folder / "imager")
+        save_state(
+            _imager(prepared, settings).fit(prepared.features(sample.rows)), folder / "imager"
+        )
 
-    folder = cache.entry(cache.name_of("imager", prepared.folder.name, settings.of("imaging")), build)
+    folder = cache.entry(
+        cache.name_of("imager", prepared.folder.name, settings.of("imaging")), build
+    )
     return load_state(transformer(settings.method), folder / "imager"), folder
 
 
 def _imager(prepared: Prepared, settings: Settings) -> Imager:
     method = settings.method
-    options = {name.removeprefix(f"{method}_"): getattr(settings, name) for name in METHODS[method].settings}
+    options = {
+        name.removeprefix(f"{method}_"): getattr(settings, name)
+        for name in METHODS[method].settings
+    }
     imager: Imager = transformer(method)(**options)
     if "random_state" in imager.get_params():
         imager.set_params(random_state=settings.split_seed)

@@ -46,7 +46,9 @@ class Gabor(DeepInsight):
         scales: int = 1,
         random_state: int = 0,
     ) -> None:
-        super().__init__(image_size=image_size, layout=layout, collisions=collisions, random_state=random_state)
+        super().__init__(
+            image_size=image_size, layout=layout, collisions=collisions, random_state=random_state
+        )
         self.kernel_size = kernel_size
         self.wavelength = wavelength
         self.orientation = orientation
@@ -77,9 +79,13 @@ class Gabor(DeepInsight):
         )
         self.shape_[2] = len(self.kernels_)
         if X.shape[1] * np.prod(self.shape_) > _MAX_OPERATOR_CELLS:
-            raise SettingsError(f"images of {self.shape_} are too large; take fewer pixels or kernels")
+            raise SettingsError(
+                f"images of {self.shape_} are too large; take fewer pixels or kernels"
+            )
         impulses = self._placement().reshape(-1, *self.shape_[:2])
-        responses = np.array([[cv2.filter2D(image, -1, k) for k in self.kernels_] for image in impulses])
+        responses = np.array(
+            [[cv2.filter2D(image, -1, k) for k in self.kernels_] for image in impulses]
+        )
         operator = np.moveaxis(responses, 1, -1).reshape(len(impulses), -1)
         # A narrow envelope leaves denormal numbers, which slow a matrix product many times over.
         self.operator_ = np.where(np.abs(operator) < 1e-20, 0, operator)

@@ -61,7 +61,13 @@ def _sweep(features: np.ndarray, pixels: np.ndarray, feature_at: np.ndarray) -> 
     """
     own = np.einsum("ij,ij->i", features, pixels)
     for at in range(len(pixels)):
-        gains = features @ pixels[at] + pixels @ features[at] - own[at] - own + 2 * features[at] * pixels[at]
+        gains = (
+            features @ pixels[at]
+            + pixels @ features[at]
+            - own[at]
+            - own
+            + 2 * features[at] * pixels[at]
+        )
         best = int(gains.argmax())
         if best != at and gains[best] > 1e-4:
             own += (features[best] - features[at]) * (pixels[at] - pixels[best])

@@ -31,7 +31,9 @@ class STFT(Imager):
     def _fit(self, X: np.ndarray) -> None:
         steps = np.arange(self.window)
         hann = 0.5 - 0.5 * np.cos(2 * np.pi * steps / self.window)
-        waves = hann * np.exp(-2j * np.pi * np.outer(steps[: self.window // 2 + 1], steps) / self.window)
+        waves = hann * np.exp(
+            -2j * np.pi * np.outer(steps[: self.window // 2 + 1], steps) / self.window
+        )
         self.waves_ = np.concatenate([waves.real, waves.imag]).astype(np.float32)
         self.shape_ = [len(waves), ceil((X.shape[1] - self.window % 2) / self.hop) + 1, 1]
 
@@ -40,6 +42,8 @@ class STFT(Imager):
         padded = np.pad(X, [(0, 0), (self.window // 2, self.window + self.hop)])
         windows = sliding_window_view(padded, self.window, axis=1)[:, :: self.hop][:, :frames]
         # Clipped, so that a value far out of range cannot overflow when squared.
-        parts = np.square(np.clip(self.waves_ @ np.ascontiguousarray(windows.swapaxes(1, 2)), -1e18, 1e18))
+        parts = np.square(
+            np.clip(self.waves_ @ np.ascontiguousarray(windows.swapaxes(1, 2)), -1e18, 1e18)
+        )
         power = parts[:, :bins] + parts[:, bins:]
         return np.log1p(power) if self.scale == "log" else power

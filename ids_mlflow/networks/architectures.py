@@ -17,7 +17,7 @@ class Architecture(NamedTuple):
 
 
 ARCHITECTURES = {
-    "conv3": Architecture((3, 3, 3), (16, 32, 32), (128, 64), dropout_after=(1, 2, -2, -1)),
+    "conv3": Architecture((3, 3, 3), (16, 32, 16), (128, 64), dropout_after=(1, 2, -2, -1)),
     "id-ie-cnn": Architecture((3, 5), (6, 16), (120, 80), dropout_after=(-1,)),
 }
 
@@ -34,7 +34,9 @@ def build_network(settings: "Settings", images: np.ndarray, classes: int) -> Any
             stack.append(layers.Dropout(settings.dropout))
 
     pools = {"max": layers.MaxPooling2D, "average": layers.AveragePooling2D}
-    for at, (kernel, filters) in enumerate(zip(architecture.kernels, settings.filters, strict=True)):
+    for at, (kernel, filters) in enumerate(
+        zip(architecture.kernels, settings.filters, strict=True)
+    ):
         stride = 2 if settings.pooling == "stride" and at < 2 else 1
         stack.append(layers.Conv2D(filters, kernel, stride, "same", activation=settings.activation))
         if settings.pooling in pools and at < 2:

@@ -16,7 +16,9 @@ def _boosting(seed: int) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     # Without the penalty, leaves of a tiny class diverge. Early stopping would split repeated rows.
-    return HistGradientBoostingClassifier(l2_regularization=1.0, early_stopping=False, random_state=seed)
+    return HistGradientBoostingClassifier(
+        l2_regularization=1.0, early_stopping=False, random_state=seed
+    )
 
 
 def _mlp(seed: int) -> Any:

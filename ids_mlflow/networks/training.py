@@ -13,7 +13,7 @@ from ids_mlflow.errors import ModelError
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.networks.architectures import build_network
 from ids_mlflow.networks.backend import keras, tf
-from ids_mlflow.preprocessing.duplicates import blocks
+from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.settings import Settings
 
@@ -38,9 +38,16 @@ class Trained:
 
 
 def train_network(
-    prepared: Prepared, imager: Imager, settings: Settings, on_epoch: Callable[[Epoch], None]
+    prepared: Prepared,
+    imager: Imager,
+    settings: Settings,
+    on_epoch: Callable[[Epoch], None],
+    effort: float = 1.0,
 ) -> Trained:
-    """Train, and keep the epoch with the best validation accuracy. `on_epoch` may raise to stop."""
+    """Train, and keep the epoch with the best validation accuracy.
+
+    `on_epoch` may raise to stop. `effort` is the share of each epoch's steps to take.
+    """
     keras.backend.clear_session()
     gc.collect()
     keras.utils.set_random_seed(settings.seed)
@@ -56,10 +63,12 @@ def train_network(
     train = prepared.balanced
     batch = min(settings.batch_size, len(train.rows))
     steps = int(np.clip(ceil(len(train.rows) / batch), settings.min_steps, settings.max_steps))
+    steps = ceil(effort * steps)
     run_steps = _compile(network, settings, batch, steps * settings.epochs)
-    infer = tf.function(network, input_signature=[tf.TensorSpec((None, *imager.shape_))], autograph=False)
-    order = _endless_shuffle(len(train.rows), settings.seed)
-    next(order)
+    infer = tf.function(
+        network, input_signature=[tf.TensorSpec((None, *imager.shape_))], autograph=False
+    )
+    order = _Shuffle(len(train.rows), settings.seed)
 
     val = prepared.val.sample(_MAX_VALIDATION_ROWS)
     known = val.y < classes
@@ -68,15 +77,21 @@ def train_network(
         totals = np.zeros(2)
         for block in blocks(steps, batch * pixels, _PIXELS_PER_BLOCK):
             count = len(range(steps)[block])
-            chosen = order.send(count * batch)
+            chosen = order.take(count * batch)
             x = images(train.rows[chosen]).reshape(count, batch, *imager.shape_)
             totals += run_steps(x, train.y[chosen].reshape(count, batch)).numpy()
-        logits = np.concatenate([infer(images(val.rows[b])) for b in blocks(len(val.rows), pixels, 1 << 19)])
+        logits = np.concatenate(
+            [infer(images(val.rows[b])) for b in blocks(len(val.rows), pixels, 1 << 19)]
+        )
         if not (np.isfinite(totals).all() and np.isfinite(logits).all()):
             raise ModelError(f"training diverged in epoch {number}; lower learning_rate")
         logs = log_softmax(logits, axis=1)
         accuracy = float((logits.argmax(axis=1) == val.y).mean())
-        metrics = {"loss": totals[0] / steps, "accuracy": totals[1] / steps, "val_accuracy": accuracy}
+        metrics = {
+            "loss": totals[0] / steps,
+            "accuracy": totals[1] / steps,
+            "val_accuracy": accuracy,
+        }
         if known.any():
             metrics["val_loss"] = float(-logs[known, val.y[known]].mean())
         if accuracy >= best[0]:
@@ -86,16 +101,21 @@ def train_network(
     return Trained(network, best[1], steps)
 
 
-def _endless_shuffle(rows: int, seed: int) -> Any:
-    """Send it a count to get that many positions. Each row comes once before any comes again."""
-    rng = np.random.default_rng(seed)
-    waiting = np.empty(0, np.int32)
-    count = yield
-    while True:
-        while len(waiting) < count:
-            waiting = np.concatenate([waiting, rng.permutation(np.arange(rows, dtype=np.int32))])
-        taken, waiting = waiting[:count], waiting[count:]
-        count = yield taken
+class _Shuffle:
+    """Positions in random order, without end. Each comes once before any comes again."""
+
+    def __init__(self, rows: int, seed: int) -> None:
+        self._all = np.arange(rows, dtype=np.int32)
+        self._waiting = self._all[:0]
+        self._rng = np.random.default_rng(seed)
+
+    def take(self, count: int) -> np.ndarray:
+        if rounds := max(0, ceil((count - len(self._waiting)) / len(self._all))):
+            self._waiting = np.concatenate(
+                [self._waiting, *(self._rng.permutation(self._all) for _ in range(rounds))]
+            )
+        taken, self._waiting = self._waiting[:count], self._waiting[count:]
+        return taken
 
 
 def _compile(network: Any, settings: Settings, batch: int, total_steps: int) -> Any:
@@ -120,7 +140,12 @@ def _compile(network: Any, settings: Settings, batch: int, total_steps: int) -> 
             right = tf.argmax(logits, 1, tf.int32) == labels[at]
             return at + 1, totals + tf.stack([loss, tf.reduce_mean(tf.cast(right, tf.float32))])
 
-        return tf.while_loop(lambda at, _: at < tf.shape(labels)[0], step, (0, tf.zeros(2)), parallel_iterations=1)[1]
+        return tf.while_loop(
+            lambda at, _: at < tf.shape(labels)[0], step, (0, tf.zeros(2)), parallel_iterations=1
+        )[1]
 
-    shapes = [tf.TensorSpec((None, batch, *network.input_shape[1:])), tf.TensorSpec((None, batch), tf.int32)]
+    shapes = [
+        tf.TensorSpec((None, batch, *network.input_shape[1:])),
+        tf.TensorSpec((None, batch), tf.int32),
+    ]
     return tf.function(run_steps, input_signature=shapes, autograph=False)

@@ -32,12 +32,16 @@ def balance(
         return Balanced(everyone, y, nothing)
     sizes = np.bincount(y)
     # Repeats teach nothing new, so they go only half the way, on a log scale.
-    goals = np.sqrt(sizes * float(sizes.max())) if method == "oversample" else (sizes > 0) * sizes.max()
+    goals = (
+        np.sqrt(sizes * float(sizes.max())) if method == "oversample" else (sizes > 0) * sizes.max()
+    )
     added = _share(goals.astype(int) - sizes, max_added)
     if method == "oversample":
         rng = np.random.default_rng(seed)
         # Every row of a class is repeated as often as any other, give or take one.
-        repeats = [np.resize(rng.permutation(everyone[y == c]), n) for c, n in enumerate(added) if n]
+        repeats = [
+            np.resize(rng.permutation(everyone[y == c]), n) for c, n in enumerate(added) if n
+        ]
         positions = np.concatenate([everyone, *repeats])
         return Balanced(positions, y[positions], nothing)
 
@@ -47,7 +51,11 @@ def balance(
             "set max_rows or max_balanced_rows, or choose another balance"
         )
     random_state = np.random.RandomState(seed)
-    made = [_smote(features(everyone[y == c]), n, random_state.randint(2**31)) for c, n in enumerate(added) if n]
+    made = [
+        _smote(features(everyone[y == c]), n, random_state.randint(2**31))
+        for c, n in enumerate(added)
+        if n
+    ]
     synthetic = np.concatenate([nothing, *made])
     y = np.concatenate([y, np.repeat(np.arange(len(sizes), dtype=y.dtype), added)])
     positions = np.arange(len(y))

@@ -13,7 +13,7 @@ from ids_mlflow.datasets.labels import label_key
 from ids_mlflow.datasets.sampling import sample_positions
 from ids_mlflow.datasets.table import Table
 from ids_mlflow.errors import DataError, SettingsError, suggestion
-from ids_mlflow.preprocessing.duplicates import blocks
+from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.second_labels import second_label
 from ids_mlflow.settings import Settings
 
@@ -39,14 +39,23 @@ def clean(table: Table, settings: Settings, renames: Renames) -> Cleaned:
     given = np.unique(table.label[table.has_role("train")])
     if len(given) < 2:
         only = table.labels[given[0]]
-        raise DataError(f"every row has the label {only!r}; training needs benign flows and attacks")
+        raise DataError(
+            f"every row has the label {only!r}; training needs benign flows and attacks"
+        )
     of_label, benign = classes_of(table.labels, dataset, settings.task, settings.benign, renames)
     if benign is None:
         raise no_benign_class(table.labels, settings.benign)
-    classes = sorted({name for name in of_label if name}, key=lambda name: (name != benign, name.casefold()))
+    classes = sorted(
+        {name for name in of_label if name}, key=lambda name: (name != benign, name.casefold())
+    )
     y = np.array([classes.index(name) if name else -1 for name in of_label], np.int16)[table.label]
     dropped = Counter(table.skipped)
-    for label, name, count in zip(table.labels, of_label, np.bincount(table.label, minlength=len(of_label)).tolist(), strict=True):
+    for label, name, count in zip(
+        table.labels,
+        of_label,
+        np.bincount(table.label, minlength=len(of_label)).tolist(),
+        strict=True,
+    ):
         if name is None:
             dropped[f"label {label} is not a class of this task"] = count
 
@@ -55,18 +64,25 @@ def clean(table: Table, settings: Settings, renames: Renames) -> Cleaned:
     rows = learnable[sample_positions(table.label[learnable], SAMPLE_CELLS // len(table.columns))]
     exempt = {column_key(name) for name in (*settings.keep, *dataset.columns)}
     for column, values in zip(table.columns, table.values[rows].T, strict=True):
-        if column.key not in exempt and (reason := second_label(column, values, y[rows] > 0, table.label[rows])):
+        if column.key not in exempt and (
+            reason := second_label(column, values, y[rows] > 0, table.label[rows])
+        ):
             left_out.setdefault(column.name, reason)
     columns = [at for at, column in enumerate(table.columns) if column.name not in left_out]
     if not columns:
         raise DataError("no column is left as a feature; name some with keep=")
 
-    benign_labels = [label for label, name in zip(table.labels, of_label, strict=True) if name == benign]
+    benign_labels = [
+        label for label, name in zip(table.labels, of_label, strict=True) if name == benign
+    ]
     cleaned = Cleaned(classes, benign_labels, y, columns, left_out, dropped)
     if settings.non_finite == "drop":
         numeric = [at for at in columns if table.columns[at].vocabulary is None]
         finite = np.concatenate(
-            [np.isfinite(table.flows(b, numeric).values).all(axis=1) for b in blocks(len(table), len(numeric))]
+            [
+                np.isfinite(table.flows(b, numeric).values).all(axis=1)
+                for b in blocks(len(table), len(numeric))
+            ]
         )
         cleaned.drop(~finite & ~table.has_role("test"), "missing or infinite value")
     return cleaned
@@ -74,7 +90,9 @@ def clean(table: Table, settings: Settings, renames: Renames) -> Cleaned:
 
 def held_out_rows(table: Table, cleaned: Cleaned, names: Sequence[str]) -> np.ndarray:
     """A mask of the rows with one of these attack labels or classes."""
-    labels, classes = ([label_key(name) for name in all_] for all_ in (table.labels, cleaned.classes))
+    labels, classes = (
+        [label_key(name) for name in all_] for all_ in (table.labels, cleaned.classes)
+    )
     held = np.zeros(len(table), bool)
     for key in map(label_key, names):
         if key in labels:

@@ -1,19 +1,10 @@
 """Find equal rows by a 64-bit hash of their features."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from ids_mlflow.datasets.table import Table
-
-_CELLS_PER_BLOCK = 1 << 20
-
-
-def blocks(rows: int, width: int, cells: int = _CELLS_PER_BLOCK) -> Iterator[slice]:
-    """Slices over `rows` rows that each hold about so many cells."""
-    step = max(1, cells // max(width, 1))
-    return (slice(start, start + step) for start in range(0, rows, step))
+from ids_mlflow.parallel import blocks
 
 
 def hash_rows(values: np.ndarray) -> np.ndarray:
@@ -25,11 +16,15 @@ def hash_rows(values: np.ndarray) -> np.ndarray:
 
 def group_equal_rows(table: Table, columns: list[int]) -> np.ndarray:
     """A number per row, shared by the rows whose features are equal, in order of appearance."""
-    hashes = [hash_rows(table.flows(b, columns).values) for b in blocks(len(table), len(columns), 1 << 16)]
+    hashes = [
+        hash_rows(table.flows(b, columns).values) for b in blocks(len(table), len(columns), 1 << 16)
+    ]
     return pd.factorize(np.concatenate(hashes))[0].astype(np.int32)
 
 
-def distinct_rows(rows: np.ndarray, groups: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct_rows(
+    rows: np.ndarray, groups: np.ndarray, y: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The first of the rows for each pair of features and class, and how many it stands for."""
     pairs = groups[rows].astype(np.int64) << 16 | y[rows]
     _, first, counts = np.unique(pairs, return_index=True, return_counts=True)

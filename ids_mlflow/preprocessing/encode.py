@@ -26,7 +26,9 @@ class Encoder:
     column_of_ : for each feature, the position of the column that it comes from
     """
 
-    def __init__(self, *, encoding: str = "one-hot", scaling: str = "log", max_categories: int = 100) -> None:
+    def __init__(
+        self, *, encoding: str = "one-hot", scaling: str = "log", max_categories: int = 100
+    ) -> None:
         self.encoding = encoding
         self.scaling = scaling
         self.max_categories = max_categories
@@ -118,7 +120,9 @@ class Encoder:
 
     def _most_frequent(self, column: Column, counts: np.ndarray) -> list[str]:
         words = [*(column.vocabulary or ()), ""]
-        ranked = sorted((-count, word) for count, word in zip(counts.tolist(), words, strict=True) if count)
+        ranked = sorted(
+            (-count, word) for count, word in zip(counts.tolist(), words, strict=True) if count
+        )
         return sorted(word for _, word in ranked[: self.max_categories])
 
     def _lay_out(self, has_blanks: np.ndarray) -> None:

@@ -21,11 +21,15 @@ class TreeNeighbours(BaseEstimator):
         self.rotate = rotate
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
-        self.axes_ = np.linalg.eigh(np.cov(X[:: len(X) // 20_000 + 1].T))[1] if self.rotate else None
+        self.axes_ = (
+            np.linalg.eigh(np.cov(X[:: len(X) // 20_000 + 1].T))[1] if self.rotate else None
+        )
         self.tree_ = cKDTree(self._placed(X), leafsize=32, balanced_tree=False)
         return self
 
-    def kneighbors(self, X: np.ndarray, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
+    def kneighbors(
+        self, X: np.ndarray, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
         ranks = list(range(1, (n_neighbors or self.n_neighbors) + 1))
         points = self._placed(X)
         # Asked in the tree's own order, one query finds the leaves of the last still in the cache.
@@ -38,7 +42,9 @@ class TreeNeighbours(BaseEstimator):
         """Not used in balancing, but imbalanced-learn knows a neighbour search by this method."""
         found = self.kneighbors(X, return_distance=False)
         starts = np.arange(0, found.size + 1, self.n_neighbors)
-        return sparse.csr_array((np.ones(found.size), found.ravel(), starts), (len(X), self.tree_.n))
+        return sparse.csr_array(
+            (np.ones(found.size), found.ravel(), starts), (len(X), self.tree_.n)
+        )
 
     def _placed(self, X: np.ndarray) -> np.ndarray:
         return X if self.axes_ is None else X @ self.axes_

@@ -13,7 +13,8 @@ from ids_mlflow.errors import DataError, listing
 from ids_mlflow.preprocessing import report, split
 from ids_mlflow.preprocessing.balance import balance
 from ids_mlflow.preprocessing.clean import SAMPLE_CELLS, Cleaned, clean, held_out_rows
-from ids_mlflow.preprocessing.duplicates import blocks, distinct_rows, group_equal_rows
+from ids_mlflow.parallel import blocks
+from ids_mlflow.preprocessing.duplicates import distinct_rows, group_equal_rows
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.split import PARTS, TEST, TRAIN, VAL
@@ -46,12 +47,16 @@ def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> 
         encoding=settings.encoding, scaling=settings.scaling, max_categories=settings.max_categories
     )
     flows = partial(table.flows, columns=cleaned.columns)
-    encoder.fit(flows(fitted_on.rows[b]) for b in blocks(len(fitted_on.rows), len(cleaned.columns), 1 << 18))
+    encoder.fit(
+        flows(fitted_on.rows[b]) for b in blocks(len(fitted_on.rows), len(cleaned.columns), 1 << 18)
+    )
     sample = fitted_on.sample(min(20_000, SAMPLE_CELLS // len(cleaned.columns)))
     findings["giveaway_columns"] = report.giveaways(flows(sample.rows), sample.y > 0)
     findings["constant_columns"] = [
         name
-        for name, low, high, words in zip(encoder.names_, encoder.low_, encoder.high_, encoder.categories_, strict=True)
+        for name, low, high, words in zip(
+            encoder.names_, encoder.low_, encoder.high_, encoder.categories_, strict=True
+        )
         if (low == high if words is None else len(words) == 1)
     ]
 
@@ -68,7 +73,9 @@ def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> 
         kept = np.count_nonzero(rows < len(table))
         cleaned.dropped["edited out by smote-enn"] = len(fitted_on.rows) - int(kept)
     if settings.balance_first:
-        where = split.at_random(y, np.arange(len(y)), settings.split_seed, True, settings.fold, settings.folds)
+        where = split.at_random(
+            y, np.arange(len(y)), settings.split_seed, True, settings.fold, settings.folds
+        )
         parts = {name: balanced.take(where == number) for number, name in enumerate(PARTS)}
         parts["balanced"] = parts["train"]
 
@@ -111,7 +118,9 @@ def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> 
     write_json(folder / "prepared.json", about)
 
 
-def _split(table: Table, cleaned: Cleaned, groups: np.ndarray, settings: Settings) -> dict[str, Part]:
+def _split(
+    table: Table, cleaned: Cleaned, groups: np.ndarray, settings: Settings
+) -> dict[str, Part]:
     y = cleaned.y
     where = np.array([PARTS.index(role) for role in table.roles], np.int8)[table.file]
     with_val, with_test = "val" not in table.roles, "test" not in table.roles
@@ -126,7 +135,9 @@ def _split(table: Table, cleaned: Cleaned, groups: np.ndarray, settings: Setting
     else:
         together = free if settings.keep_duplicates else groups[free]
         fold = settings.fold if with_test else None
-        where[free] = split.at_random(y[free], together, settings.split_seed, with_val, fold, settings.folds)
+        where[free] = split.at_random(
+            y[free], together, settings.split_seed, with_val, fold, settings.folds
+        )
 
     if settings.holdout:
         held = held_out_rows(table, cleaned, settings.holdout)

@@ -8,7 +8,7 @@ import numpy as np
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.sampling import sample_positions
 from ids_mlflow.datasets.table import Flows, Table
-from ids_mlflow.preprocessing.duplicates import blocks
+from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.state import load_state, read_json
 

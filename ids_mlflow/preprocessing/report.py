@@ -11,7 +11,9 @@ from ids_mlflow.preprocessing.prepared import Part
 GIVEAWAY = 0.97
 
 
-def describe_split(parts: dict[str, Part], classes: list[str], groups: np.ndarray) -> dict[str, Any]:
+def describe_split(
+    parts: dict[str, Part], classes: list[str], groups: np.ndarray
+) -> dict[str, Any]:
     """Class counts, and rows whose features recur with another class or in another part."""
     trained = np.zeros(groups.max() + 1, bool)
     trained[groups[parts["train"].rows]] = True
@@ -20,7 +22,9 @@ def describe_split(parts: dict[str, Part], classes: list[str], groups: np.ndarra
         np.minimum.at(lowest, groups[part.rows], part.y)
         np.maximum.at(highest, groups[part.rows], part.y)
     return {
-        "conflicting_rows": sum(int((lowest != highest)[groups[p.rows]].sum()) for p in parts.values()),
+        "conflicting_rows": sum(
+            int((lowest != highest)[groups[p.rows]].sum()) for p in parts.values()
+        ),
         "overlap_with_train": {
             name: int(trained[groups[parts[name].rows]].sum()) for name in ("val", "test")
         },

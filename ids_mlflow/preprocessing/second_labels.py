@@ -9,7 +9,9 @@ from ids_mlflow.datasets.labels import LABEL_NAMES
 from ids_mlflow.datasets.limits import MAX_CLASSES
 from ids_mlflow.datasets.table import Column
 
-_ALWAYS = re.compile(r".*label.*|(sub|attempted|attacksub)(category|cat|class|type)|attack(tool|code|id|num)")
+_ALWAYS = re.compile(
+    r".*label.*|(sub|attempted|attacksub)(category|cat|class|type)|attack(tool|code|id|num)"
+)
 _HINT = re.compile(
     "attack|malicious|malware|intrusion|anomal|threat|benign|normal|class|categor|famil|target|type"
     "|verdict|truth|alert|binary|outcome|result|^y$"
@@ -22,7 +24,9 @@ _TRAFFIC = re.compile(
 _ENOUGH_ROWS = 20
 
 
-def second_label(column: Column, values: np.ndarray, attack: np.ndarray, labels: np.ndarray) -> str | None:
+def second_label(
+    column: Column, values: np.ndarray, attack: np.ndarray, labels: np.ndarray
+) -> str | None:
     """Why this column is a label in disguise, if it is one."""
     if column.key == "difficulty":
         return "NSL-KDD's difficulty, worked out from the label"
@@ -39,7 +43,11 @@ def second_label(column: Column, values: np.ndarray, attack: np.ndarray, labels:
     if _HINT.search(column.key) and mixed <= 0.02 * rarer:
         return "a second label column: it tells attack from benign"
     pairs = len(np.unique(codes.astype(np.int64) << 16 | labels))
-    is_code = column.vocabulary is not None or len(seen) == 2 or pairs == len(seen) == len(np.unique(labels))
+    is_code = (
+        column.vocabulary is not None
+        or len(seen) == 2
+        or pairs == len(seen) == len(np.unique(labels))
+    )
     if is_code and rarer >= _ENOUGH_ROWS and not mixed and np.count_nonzero(counts[:, 0]) == 1:
         return "restates the label: one value for all benign rows and for no attack"
     return None

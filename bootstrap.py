@@ -1,0 +1,60 @@
+"""Run a command in the project's own environment, which is set up in .venv on first use.
+
+    python3 bootstrap.py mlflow run . -e train -P method=gabor --env-manager local
+    python3 bootstrap.py pytest
+
+It needs nothing but Python 3.11 or later.
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / "bin"
+DEVELOPMENT_TOOLS = ("pytest", "ruff", "mypy", "optuna-dashboard")
+
+
+def install(extras: str) -> None:
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    done = ENVIRONMENT / f"installed{extras}"
+    digest = hashlib.sha256(wanted + bytes(ROOT)).hexdigest()
+    if done.exists() and done.read_text() == digest:
+        return
+    print(f"Installing into {ENVIRONMENT}; this takes a few minutes, once", file=sys.stderr)
+    if not (PROGRAMS / "pip").exists():
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
+    pip = [
+        str(PROGRAMS / "python"),
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--disable-pip-version-check",
+    ]
+    if subprocess.call([*pip, "-c", "constraints.txt", "-e", f".{extras}"], cwd=ROOT):
+        sys.exit("Error: the installation failed; pip's message above says why")
+    done.write_text(digest)
+
+
+def main(command: "list[str]") -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("Error: this needs Python 3.11 or later")
+    if not command:
+        sys.exit(__doc__)
+    install("[dev]" if command[0] in DEVELOPMENT_TOOLS else "")
+    os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+    try:
+        os.execvp(command[0], command)
+    except FileNotFoundError:
+        sys.exit(f"Error: there is no program {command[0]!r}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

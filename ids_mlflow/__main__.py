@@ -1,0 +1,3 @@
+from ids_mlflow.cli import main
+
+main()

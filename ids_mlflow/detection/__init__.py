@@ -1,0 +1,1 @@
+"""The detector: encoder, imager, network and decision rule. Scoring needs no TensorFlow."""

@@ -1,0 +1,65 @@
+"""A detector as a folder of JSON, NumPy arrays and a LiteRT network, with their checksums."""
+
+import hashlib
+from pathlib import Path
+
+from ids_mlflow.detection.detector import Detector, Origin
+from ids_mlflow.detection.novelty import Novelty
+from ids_mlflow.detection.rule import Rule
+from ids_mlflow.detection.runtime import Runtime
+from ids_mlflow.errors import ModelError
+from ids_mlflow.imaging import transformer
+from ids_mlflow.preprocessing.encode import Encoder
+from ids_mlflow.state import load_state, read_json, save_state, write_json
+
+FORMAT = 1
+_MANIFEST = "manifest.json"
+
+
+def save_detector(detector: Detector, folder: Path) -> None:
+    """Write the detector. Files already in the folder, such as the Keras network, are kept."""
+    assert isinstance(detector.network, Runtime)
+    for part in ("encoder", "imager", "novelty", "rule"):
+        save_state(getattr(detector, part), folder / part)
+    (folder / "network.tflite").write_bytes(detector.network.flatbuffer)
+    write_json(
+        folder / "detector.json", {"classes": detector.classes, "origin": vars(detector.origin)}
+    )
+    checksums = {
+        path.name: _sha256(path) for path in sorted(folder.iterdir()) if path.name != _MANIFEST
+    }
+    write_json(folder / _MANIFEST, {"format": FORMAT, "sha256": checksums})
+
+
+def load_detector(folder: Path) -> Detector:
+    try:
+        manifest = read_json(folder / _MANIFEST)
+        if manifest["format"] > FORMAT:
+            raise ModelError(
+                f"the model has format {manifest['format']} and this release reads up to {FORMAT}; "
+                "upgrade ids-mlflow"
+            )
+        changed = [
+            name for name, sha in manifest["sha256"].items() if _sha256(folder / name) != sha
+        ]
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ModelError(f"the model is damaged ({error}); fetch or train it again") from error
+    if changed:
+        raise ModelError(
+            f"the model is damaged ({changed[0]} has changed); fetch or train it again"
+        )
+    about = read_json(folder / "detector.json")
+    origin = Origin(**about["origin"])
+    return Detector(
+        about["classes"],
+        load_state(Encoder, folder / "encoder"),
+        load_state(transformer(origin.method), folder / "imager"),
+        Runtime((folder / "network.tflite").read_bytes()),
+        load_state(Novelty, folder / "novelty"),
+        load_state(Rule, folder / "rule"),
+        origin,
+    )
+
+
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

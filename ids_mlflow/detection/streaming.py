@@ -1,0 +1,92 @@
+"""Score files of any size in constant memory, and notice when they differ from training."""
+
+import io
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import partial
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+
+from ids_mlflow.console import progress
+from ids_mlflow.datasets.chunk import Chunk
+from ids_mlflow.datasets.files import FlowFile
+from ids_mlflow.datasets.identifiers import identifier_by_name
+from ids_mlflow.datasets.reading import first_chunk, read_chunks
+from ids_mlflow.datasets.table import Flows
+from ids_mlflow.detection.detector import Detector
+from ids_mlflow.evaluation.tables import write_columns
+from ids_mlflow.parallel import blocks, cores, ordered_map
+
+
+@dataclass
+class Drift:
+    """Counts of rows, and of the rows in which each column was strange."""
+
+    rows: Counter[str] = field(default_factory=Counter)
+    unknown: Counter[str] = field(default_factory=Counter)
+    outside: Counter[str] = field(default_factory=Counter)
+
+    def add(self, other: "Drift") -> None:
+        for name, counts in vars(self).items():
+            counts += getattr(other, name)
+
+    @property
+    def shares(self) -> dict[str, float]:
+        names = ("flagged", "unknown_category", "out_of_range")
+        return {f"{name}_share": self.rows[name] / self.rows["all"] for name in names}
+
+
+def score_files(
+    detector: Detector, files: list[FlowFile], output: IO[bytes], explain: bool
+) -> Drift:
+    """Write a CSV row per flow, in order, with the identifier columns that any of the files has."""
+    identifiers = {
+        key: name
+        for file in files
+        for key, name in first_chunk(file).names.items()
+        if key in detector.origin.identifiers
+        or (identifier_by_name(name) and key not in detector.encoder.keys_)
+    }
+    chunks = (chunk for file in files for chunk in read_chunks(file) if len(chunk))
+    drift = Drift()
+    with progress("Scoring", unit=" rows", unit_scale=True) as bar:
+        for text, found in ordered_map(
+            partial(_score, detector, identifiers, explain), enumerate(chunks), cores()
+        ):
+            output.write(text)
+            drift.add(found)
+            bar.update(found.rows["all"])
+    return drift
+
+
+def _score(
+    detector: Detector, identifiers: dict[str, str], explain: bool, item: tuple[int, Chunk]
+) -> tuple[bytes, Drift]:
+    number, chunk = item
+    flows = detector.read(chunk)
+    parts = blocks(len(chunk), len(detector.encoder.features_), 1 << 18)
+    answers = [detector.answer(Flows(flows.values[part], flows.columns), explain) for part in parts]
+    columns: dict[str, Any] = {
+        name: np.concatenate([part[name] for part in answers]) for name in answers[0]
+    }
+    columns["attack_score"] = columns["attack_score"].round(8)
+    unknown, outside = detector.encoder.strangers(flows)
+    rows = {
+        "all": len(chunk),
+        "flagged": np.count_nonzero(columns["prediction"] != detector.classes[0]),
+        "unknown_category": np.count_nonzero(unknown.any(axis=1)),
+        "out_of_range": np.count_nonzero(outside.any(axis=1)),
+    }
+    by_column = (
+        dict(zip(detector.encoder.names_, m.sum(axis=0).tolist(), strict=True))
+        for m in (unknown, outside)
+    )
+    for key, name in identifiers.items():
+        columns.setdefault(name, chunk.cells.get(key, pa.nulls(len(chunk))))
+    text = io.BytesIO()
+    write_columns(text, columns, header=number == 0)
+    return text.getvalue(), Drift(
+        Counter({k: int(v) for k, v in rows.items()}), *map(Counter, by_column)
+    )

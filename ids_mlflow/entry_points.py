@@ -1,0 +1,178 @@
+"""The entry points and their own parameters, for the CLI, the Python functions and the docs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from math import inf
+from typing import Any, TypeVar, cast
+
+from ids_mlflow.errors import SettingsError
+from ids_mlflow.evaluation.metrics import METRICS
+from ids_mlflow.parameter import Parameter
+from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES, parse, read_yaml
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class EntryPoint:
+    help: str
+    own: dict[str, Parameter] = field(default_factory=dict)
+    stages: tuple[str, ...] = ()
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        """Its own, then the settings of its stages."""
+        shared = {name: PARAMETERS[name] for name in PARAMETERS if STAGE_OF[name] in self.stages}
+        file = {"settings": _SETTINGS_FILE} if shared else {}
+        return self.own | file | {name: p for name, p in shared.items() if name not in self.own}
+
+
+_SETTINGS_FILE = Parameter("A YAML file of settings, such as a sweep's best. Explicit ones win.")
+_FROM_RUN = Parameter("The id of a preprocess or imaging run to go on from.")
+_REGISTER = Parameter("Register the model under this name.")
+_MODEL = Parameter("A model URI, such as models:/NAME@champion, or a run id.", required=True)
+_METRIC = Parameter(
+    "The validation metric to choose by.", default="macro_f1", choices=tuple(METRICS)
+)
+_LABELS = {name: PARAMETERS[name] for name in ("label", "benign", "label_map")}
+
+ENTRY_POINTS = {
+    "preprocess": EntryPoint(
+        "Read, clean, split, encode and balance; log a data report.",
+        {
+            "method": Parameter(
+                "With recipe=paper, whose paper.",
+                default="gabor",
+                choices=PARAMETERS["method"].choices,
+            )
+        },
+        STAGES[:1],
+    ),
+    "imaging": EntryPoint(
+        "Fit a method; log sample images and the feature layout.",
+        {
+            "from_run": _FROM_RUN,
+            "export": Parameter("Also write all images.", choices=("npz", "png")),
+            "output": Parameter("The new or empty folder to export to.", default="images"),
+        },
+        STAGES[:2],
+    ),
+    "train": EntryPoint(
+        "Run all stages; log metrics, figures and the model.",
+        {"from_run": _FROM_RUN, "register": _REGISTER},
+        STAGES,
+    ),
+    "compare": EntryPoint(
+        "Train methods and baselines on the same splits and seeds.",
+        {
+            "methods": Parameter(
+                "Unset: all of them.", choices=PARAMETERS["method"].choices, many=True
+            ),
+            "seeds": Parameter(
+                "How many seeds, or a list of them. Unset: 3, or 1 with folds.",
+                int,
+                limits=(0, 2**32 - 1),
+                many=True,
+            ),
+            "folds": Parameter("Cross-validate over this many folds.", int, limits=(2, 100)),
+            "metric": _METRIC,
+        },
+        STAGES,
+    ),
+    "sweep": EntryPoint(
+        "Search settings with Optuna; log the winner as a model.",
+        {
+            "config": Parameter("A sweep file, or the name of a shipped one.", default="gabor"),
+            "trials": Parameter(
+                "In all, counting earlier ones. Unset: the file's.", int, limits=(1, inf)
+            ),
+            "minutes": Parameter("Start no new trial after this long.", float, limits=(0, inf)),
+            "workers": Parameter("Processes that share the cores.", int, 1, limits=(1, 1024)),
+            "executor": Parameter(
+                "Where the workers run.", default="local", choices=("local", "ray")
+            ),
+            "storage": Parameter(
+                "Optuna's database URL. Unset: $IDS_MLFLOW_STORAGE, else sqlite:///optuna.db."
+            ),
+            "study": Parameter("The study's name. Unset: from the file and the data set."),
+            "register": _REGISTER,
+        },
+        STAGES,
+    ),
+    "evaluate": EntryPoint(
+        "Score a logged model on a labelled file.",
+        {
+            "model": _MODEL,
+            "data": Parameter("Labelled flows: a file, folder or glob.", required=True),
+            **_LABELS,
+        },
+    ),
+    "predict": EntryPoint(
+        "Score a file of flows.",
+        {
+            "model": _MODEL,
+            "data": Parameter("Flows: a file, folder or glob.", required=True),
+            "output": Parameter("The CSV file to write.", default="predictions.csv"),
+            "explain": Parameter(
+                "Name the columns that weighed most for each flagged flow.", bool, False
+            ),
+        },
+    ),
+    "calibrate": EntryPoint(
+        "Reset a model's thresholds on a site's own benign flows.",
+        {
+            "model": _MODEL,
+            "data": Parameter(
+                "The site's flows. If they have labels, the benign ones are used.", required=True
+            ),
+            "false_alarm_rate": Parameter(
+                "Unset: the model's, else 0.02.",
+                float,
+                limits=PARAMETERS["false_alarm_rate"].limits,
+            ),
+            "label": _LABELS["label"],
+            "benign": _LABELS["benign"],
+            "register": _REGISTER,
+        },
+    ),
+    "register": EntryPoint(
+        "Register the best model of an experiment, sweep, comparison or run.",
+        {
+            "name": Parameter("The registered model's name.", required=True),
+            "run": Parameter("The id of a run, sweep or comparison. Unset: the whole experiment."),
+            "experiment": Parameter("The experiment's name. Unset: the current one."),
+            "metric": _METRIC,
+            "data": Parameter(
+                "A labelled file on which to compare the newcomer with the champion."
+            ),
+            "force": Parameter("Make the newcomer champion whatever its score.", bool, False),
+            "undo": Parameter("Give the alias back to the champion before this one.", bool, False),
+        },
+    ),
+}
+
+
+def entry_point(function: Function) -> Function:
+    """Checks the arguments by the table above, and passes them on typed and with defaults."""
+    entry = ENTRY_POINTS[function.__name__]
+
+    @wraps(function)
+    def checked(**given: Any) -> Any:
+        values = parse(given, entry.parameters)
+        if path := values.pop("settings", None):
+            # The file may be a training run's, with settings of later stages too.
+            from_file = parse(read_yaml(path))
+            shared = (
+                name
+                for name in entry.parameters
+                if name in from_file and name not in entry.own.keys() - {"method"}
+            )
+            values = {name: from_file[name] for name in shared} | values
+        for name, parameter in entry.own.items():
+            if parameter.required and name not in values:
+                raise SettingsError(f"{function.__name__} needs {name}: {parameter.help}")
+            values.setdefault(name, parameter.default)
+        return function(**values)
+
+    return cast(Function, checked)

@@ -1,0 +1,46 @@
+"""The look that all figures share."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+_STYLE = {
+    "text.parse_math": False,  # a label with dollar signs stays text
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "image.interpolation": "nearest",
+}
+
+
+@contextmanager
+def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+    """A figure of that size in inches, saved when the block ends."""
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        drawing = Figure(
+            (width, height), layout="constrained", dpi=200 if width * height < 150 else 100
+        )
+        yield drawing
+        drawing.savefig(path, pil_kwargs={"compress_level": 1})
+
+
+def short(name: str, most: int = 28) -> str:
+    return name if len(name) <= most else name[: most - 1] + "…"
+
+
+def line_style(number: int) -> dict[str, object]:
+    """Forty different lines."""
+    return {
+        "color": f"C{number % 10}",
+        "linestyle": ("-", "--", ":", "-.")[number // 10 % 4],
+        "linewidth": 1.1,
+    }

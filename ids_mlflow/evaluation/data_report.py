@@ -1,0 +1,63 @@
+"""The data report, for reading: as Markdown, and as the lines that the terminal shows."""
+
+from typing import Any
+
+from ids_mlflow.errors import listing
+from ids_mlflow.plaintext import for_markdown, markdown_table
+
+
+def as_markdown(report: dict[str, Any]) -> str:
+    counts = report["class_counts"]
+    parts = ("train", "balanced", "val", "test")
+    by_class = [[name, *(f"{counts[part][name]:,}" for part in parts)] for name in counts["train"]]
+    overlap = report["overlap_with_train"]
+    checks = {
+        "Rows whose features also occur with another class": f"{report['conflicting_rows']:,}",
+        "Validation rows whose features occur in training": f"{overlap['val']:,}",
+        "Test rows whose features occur in training": f"{overlap['test']:,}",
+        "Classes that training lacks": listing(report["untrained_classes"], 50) or "none",
+        "Columns that are constant in training": listing(report["constant_columns"], 50) or "none",
+    }
+    sections = {
+        "Rows per class": (["Class", *parts], by_class),
+        "Files": (
+            ["Part", "Files"],
+            [(part, listing(files, 50)) for part, files in report["files"].items()],
+        ),
+        "Rows dropped": (["Reason", "Rows"], report["dropped_rows"].items()),
+        "Columns left out": (["Column", "Reason"], report["left_out_columns"].items()),
+        "Words in numeric columns, read as missing": (
+            ["Column", "Cells"],
+            report["stray_words"].items(),
+        ),
+        "Columns that alone nearly tell attack from benign": (
+            ["Column", "Balanced accuracy"],
+            report["giveaway_columns"].items(),
+        ),
+        "Checks": (["Check", "Found"], checks.items()),
+    }
+    text = f"# Data report\n\nLabel column: {for_markdown(report['label_column'])}. Features: {report['features']}.\n"
+    for title, (header, rows) in sections.items():
+        text += f"\n## {title}\n\n" + (markdown_table([header, *rows]) if rows else "None.\n")
+    return text
+
+
+def as_lines(report: dict[str, Any]) -> list[str]:
+    counts = report["class_counts"]
+    train, val, test = (sum(counts[part].values()) for part in ("train", "val", "test"))
+    lines = [
+        f"{train:,} training, {val:,} validation and {test:,} test rows; "
+        f"{report['features']} features; {len(counts['train'])} classes"
+    ]
+    findings = {
+        "Dropped rows": [f"{count:,} {reason}" for reason, count in report["dropped_rows"].items()],
+        "Left out (keep=COLUMN overrules)": [
+            f"{c} ({why})" for c, why in report["left_out_columns"].items()
+        ],
+        "Words read as missing numbers": [
+            f"{count:,} in {c}" for c, count in report["stray_words"].items()
+        ],
+        "Nearly gives the label away, but kept": list(report["giveaway_columns"]),
+        "Classes that training lacks": report["untrained_classes"],
+    }
+    return lines + [f"{title}: {listing(found, 12)}" for title, found in findings.items() if found]

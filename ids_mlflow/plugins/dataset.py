@@ -1,0 +1,99 @@
+"""Flow files as an MLflow dataset, which loads back with its checksums verified."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mlflow.data.dataset import Dataset
+from mlflow.data.dataset_source import DatasetSource
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class FlowSource(DatasetSource):
+    """`files` have a `path` and a `sha256`. They are one part, `role`, of a data set."""
+
+    def __init__(self, dataset: str, files: list[dict[str, str]], role: str = "train") -> None:
+        self.dataset, self.files, self.role = dataset, files, role
+
+    @staticmethod
+    def _get_source_type() -> str:
+        return "ids_flows"
+
+    @staticmethod
+    def _can_resolve(raw_source: Any) -> bool:
+        return False  # a bare path is for MLflow's own sources
+
+    @classmethod
+    def _resolve(cls, raw_source: Any) -> "FlowSource":
+        return from_flows(raw_source).source
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"dataset": self.dataset, "files": self.files, "role": self.role}
+
+    @classmethod
+    def from_dict(cls, source_dict: dict[str, Any]) -> "FlowSource":
+        return cls(**source_dict)
+
+    def paths(self) -> list[Path]:
+        """The files on this machine. A named data set's are looked up, or downloaded, again."""
+        from ids_mlflow.datasets.source import verified_paths
+
+        return verified_paths(
+            self.dataset, self.role, {file["path"]: file["sha256"] for file in self.files}
+        )
+
+    def load(self) -> "pd.DataFrame":
+        """All rows, under the files' own column names."""
+        from ids_mlflow.datasets.frames import read_frame
+
+        return read_frame(self.paths())
+
+
+class FlowDataset(Dataset):
+    source: FlowSource
+
+    def _compute_digest(self) -> str:
+        checksums = "".join(file["sha256"] for file in self.source.files)
+        return (
+            checksums
+            if len(self.source.files) == 1
+            else hashlib.sha256(checksums.encode()).hexdigest()
+        )[:16]
+
+    @property
+    def df(self) -> "pd.DataFrame":
+        return self.source.load()
+
+    @property
+    def profile(self) -> dict[str, Any]:
+        return {"files": len(self.source.files)}
+
+    @property
+    def schema(self) -> None:
+        return None
+
+    def to_dict(self) -> dict[str, str]:
+        return {**super().to_dict(), "profile": json.dumps(self.profile)}
+
+
+def from_flows(
+    data: str | Path | None = None,
+    *,
+    dataset: str | None = None,
+    role: str = "train",
+    name: str | None = None,
+    digest: str | None = None,
+) -> FlowDataset:
+    """`mlflow.data.from_flows`: a file, folder or glob; or a named data set's `train` or `test` part."""
+    from ids_mlflow.datasets.source import locate
+    from ids_mlflow.errors import DataError
+    from ids_mlflow.settings import parse
+
+    source = locate(**parse({"dataset": dataset, "data": data}), official_test=role == "test")
+    files = [{"path": f.path, "sha256": f.sha256} for f in source.files if data or f.role == role]
+    if not files:
+        raise DataError(f"{source.dataset} has no {role} part")
+    return FlowDataset(FlowSource(source.dataset, files, role), name or source.dataset, digest)

@@ -1,0 +1,85 @@
+"""`mlflow.models.evaluate(..., evaluators="ids")`: this project's metrics and figures for any classifier.
+
+`evaluator_config` may give `benign` (the benign label, where it is not obvious) and `prefix`.
+"""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
+
+if TYPE_CHECKING:
+    from ids_mlflow.evaluation.outcome import Outcome
+    from ids_mlflow.tracking.runs import Run
+
+
+class IdsEvaluator(ModelEvaluator):
+    @classmethod
+    def can_evaluate(cls, *, model_type: str | None, evaluator_config: Any, **_: Any) -> bool:
+        return model_type == "classifier" and _was_asked_for()
+
+    def evaluate(  # type: ignore[override]
+        self,
+        *,
+        dataset: Any,
+        run_id: str,
+        evaluator_config: dict[str, Any],
+        model: Any = None,
+        model_id: str | None = None,
+        **_: Any,
+    ) -> EvaluationResult:
+        from mlflow.models.evaluation.artifacts import ImageEvaluationArtifact
+
+        from ids_mlflow.evaluation.classifiers import outcome_of
+        from ids_mlflow.tracking.runs import Run
+        from ids_mlflow.tracking.store import client, get_run
+
+        prefix = evaluator_config.get("prefix", "")
+        outcome = outcome_of(
+            dataset.labels_data,
+            dataset.features_data,
+            model,
+            dataset.predictions_data,
+            evaluator_config.get("benign"),
+        )
+        root = get_run(run_id).info.artifact_uri
+        with tempfile.TemporaryDirectory() as folder:
+            metrics = self.report(Run(run_id, Path(folder)), outcome, prefix, rows=True)
+            client().log_artifacts(run_id, folder)
+            artifacts = {
+                prefix + path.stem: ImageEvaluationArtifact(
+                    f"{root}/{path.relative_to(folder).as_posix()}"
+                )
+                for path in Path(folder).rglob("*.png")
+            }
+        return EvaluationResult(metrics, artifacts, run_id)
+
+    @staticmethod
+    def report(
+        run: "Run", outcome: "Outcome", prefix: str, rows: bool = False, model_id: str | None = None
+    ) -> dict[str, float]:
+        """Log an outcome. This project's own runs come in here, since they have theirs already."""
+        from ids_mlflow.evaluation.metrics import all_metrics
+        from ids_mlflow.evaluation.score_figures import draw_outcome
+        from ids_mlflow.evaluation.tables import write_predictions
+
+        metrics = all_metrics(outcome, prefix)
+        run.metrics(metrics, model_id=model_id)
+        folder = run.subfolder(prefix.strip("_./") or "ids")
+        draw_outcome(folder, outcome)
+        if rows:
+            write_predictions(folder / "predictions", outcome)
+        return metrics
+
+
+def _was_asked_for() -> bool:
+    """With no `evaluators=`, MLflow offers every evaluation to every plugin, other projects' too.
+
+    It does so from this one function, which asks nothing of an evaluator that the user has named.
+    """
+    from traceback import walk_stack
+
+    return all(
+        frame.f_code.co_name != "resolve_evaluators_and_configs" for frame, _ in walk_stack(None)
+    )

@@ -1,0 +1,118 @@
+"""Log a detector as an MLflow model, and fetch one."""
+
+import re
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import mlflow
+from mlflow.exceptions import MlflowException
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ParamSchema, ParamSpec
+
+import ids_mlflow
+from ids_mlflow.detection.detector import Detector
+from ids_mlflow.detection.storage import FORMAT, load_detector, save_detector
+from ids_mlflow.errors import ModelError
+from ids_mlflow.tracking.runs import Run
+from ids_mlflow.tracking.store import client, get_run
+
+# What scoring imports. The package is on no index, so the model carries its code.
+REQUIREMENTS = (
+    "mlflow",
+    "ai-edge-litert",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "tqdm",
+)
+
+
+class Logged(NamedTuple):
+    uri: str
+    id: str
+    kilobytes: float  # of what scoring loads
+
+
+def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
+    """`folder` is named `detector`, and holds the Keras network already."""
+    save_detector(detector, folder)
+    # No input schema: MLflow would enforce it, and refuse columns that the detector can read.
+    options = ParamSchema([ParamSpec(name, "boolean", False) for name in ("details", "explain")])
+    with warnings.catch_warnings():
+        # An example would put a user's flow into the model.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        info = mlflow.pyfunc.log_model(
+            name=f"{detector.origin.method}-{detector.origin.dataset}",
+            loader_module="ids_mlflow.tracking.flavor",
+            data_path=str(folder),
+            code_paths=[str(Path(ids_mlflow.__file__).parent)],
+            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
+            signature=ModelSignature(params=options),
+            metadata={
+                "format": FORMAT,
+                "classes": detector.classes,
+                "columns": detector.encoder.names_,
+            },
+        )
+    run.tags({"model_uri": info.model_uri})
+    size = sum(path.stat().st_size for path in folder.iterdir() if path.suffix != ".keras")
+    return Logged(info.model_uri, info.model_id, size / 1000)
+
+
+@contextmanager
+def detector_folder(model: str | None = None) -> Iterator[Path]:
+    """A scratch folder for a detector: empty, or with a copy of a logged model's."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "detector")
+        if model is None:
+            folder.mkdir()
+        else:
+            shutil.copytree(_download(model, Path(scratch, "model")), folder)
+        yield folder
+
+
+def fetch_detector(model: str) -> Detector:
+    with detector_folder(model) as folder:
+        return load_detector(folder)
+
+
+def model_uri(model: str) -> str:
+    """A run's id stands for its model."""
+    if not re.fullmatch("[0-9a-f]{32}", model):
+        return model
+    if uri := get_run(model).data.tags.get("model_uri"):
+        return uri
+    raise ModelError(f"run {model} logged no model; give a finished train or sweep run")
+
+
+def _download(model: str, to: Path) -> Path:
+    root = Path(model).expanduser()
+    if not root.is_dir():
+        client()
+        try:
+            root = Path(mlflow.artifacts.download_artifacts(model_uri(model), dst_path=str(to)))
+        except (MlflowException, OSError) as error:
+            raise ModelError(
+                f"cannot fetch the model {model!r} ({error}); check it and MLFLOW_TRACKING_URI"
+            ) from error
+    flavor = (
+        Model.load(root).flavors.get("python_function", {}) if (root / "MLmodel").exists() else {}
+    )
+    if flavor.get("loader_module") != "ids_mlflow.tracking.flavor":
+        raise ModelError(f"{model} is not a model of ids-mlflow; give the model_uri of a train run")
+    return root / flavor["data"]
+
+
+def run_of(model: str) -> "mlflow.entities.Run | None":
+    """The run that logged a model, if this store has it."""
+    with suppress(MlflowException, ModelError):
+        return get_run(Model.load(model_uri(model)).run_id or "")
+    return None

@@ -1,0 +1,91 @@
+"""The tracking store: open it quietly and safely, and find runs in it."""
+
+import logging
+import os
+from functools import cache as once
+
+import mlflow
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
+
+from ids_mlflow import cache
+from ids_mlflow.errors import ModelError
+from ids_mlflow.plaintext import without_passwords
+
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+os.environ.setdefault("MLFLOW_LOG_UV_FILES", "false")
+for _name in ("mlflow", "alembic"):
+    if "MLFLOW_LOGGING_LEVEL" not in os.environ:
+        logging.getLogger(_name).setLevel(logging.ERROR)
+
+
+def client() -> MlflowClient:
+    return _client(mlflow.get_tracking_uri())
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://"))
+
+
+@once
+def _client(uri: str) -> MlflowClient:
+    if is_server(uri):
+        _check_reachable(uri)
+    # Two processes that create one store's tables at once would race.
+    cache.root().mkdir(parents=True, exist_ok=True)
+    with FileLock(cache.root() / "tracking.lock"):
+        return MlflowClient(uri)
+
+
+def _check_reachable(uri: str) -> None:
+    """MLflow would retry for minutes before it says that nothing listens."""
+    from mlflow.utils.credentials import get_default_host_creds
+    from mlflow.utils.rest_utils import http_request
+
+    try:
+        http_request(
+            get_default_host_creds(uri),
+            "/health",
+            "GET",
+            max_retries=2,
+            backoff_factor=1,
+            timeout=20,
+        )
+    except MlflowException as error:
+        raise ModelError(
+            f"no MLflow server answers at {without_passwords(uri)}; start it or unset MLFLOW_TRACKING_URI"
+        ) from error
+
+
+def get_run(run_id: str) -> Run:
+    try:
+        return client().get_run(run_id)
+    except MlflowException as error:
+        if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
+            raise
+        store = without_passwords(mlflow.get_tracking_uri())
+        raise ModelError(
+            f"there is no run {run_id!r} in {store}; check the id and MLFLOW_TRACKING_URI"
+        ) from error
+
+
+def current_experiment() -> str:
+    from mlflow.tracking.fluent import _get_experiment_id
+
+    client()
+    active = mlflow.active_run()
+    return active.info.experiment_id if active else _get_experiment_id() or "0"
+
+
+def search(experiment: str, condition: str) -> list[Run]:
+    """All pages of the runs that meet the condition, newest first."""
+    return mlflow.search_runs(
+        [experiment], condition, order_by=["start_time DESC"], output_format="list"
+    )
+
+
+def children(parent: str) -> list[Run]:
+    return search(get_run(parent).info.experiment_id, f"tags.mlflow.parentRunId = '{parent}'")

@@ -1,0 +1,1 @@
+"""A function per entry point, and the steps that they share."""

@@ -1,0 +1,102 @@
+"""The `compare` entry point."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import pandas as pd
+
+from ids_mlflow import cache
+from ids_mlflow.console import say, show_table
+from ids_mlflow.datasets.source import Source
+from ids_mlflow.detection.fitting import check_rule
+from ids_mlflow.entry_points import entry_point
+from ids_mlflow.errors import SettingsError
+from ids_mlflow.evaluation.comparison import Comparison
+from ids_mlflow.settings import PARAMETERS, STAGES, Settings, resolve
+from ids_mlflow.tracking import store
+from ids_mlflow.tracking.runs import Run, close_dead_runs, tracked
+from ids_mlflow.workflows.logs import log_setup, show_run
+from ids_mlflow.workflows.result import Result
+from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle
+from ids_mlflow.workflows.training import train_and_log
+
+_KEY = "ids.comparison"
+
+
+@entry_point
+def compare(
+    *,
+    methods: Sequence[str] | None = None,
+    seeds: Sequence[int] | None = None,
+    folds: int | None = None,
+    metric: str = "macro_f1",
+    **given: Any,
+) -> Result:
+    """A child run per method, fold and seed. Repeat the call to finish an interrupted comparison."""
+    if clash := given.keys() & ({"method", "seed"} | ({"fold"} if folds else set())):
+        raise SettingsError(f"compare varies {clash.pop()} itself; give methods, seeds or folds")
+    methods = list(dict.fromkeys(methods or PARAMETERS["method"].choices))
+    seeds = seeds or [1 if folds else 3]
+    seeds = list(range(max(seeds[0], 1)) if len(seeds) == 1 else dict.fromkeys(seeds))
+    if folds:
+        if given.setdefault("split", "random") != "random":
+            raise SettingsError("folds are drawn at random; leave out split or folds")
+        given["folds"] = folds
+    first, source = settle(given | {"method": methods[0]})
+    shared = given | first.rows()
+    plan = [
+        resolve(shared | {"method": method, "fold": fold, "seed": seed})
+        for fold, seed, method in product(range(folds) if folds else [first.fold], seeds, methods)
+    ]
+    stages = Stages.of(first, source).announce()
+    check_rule(stages.prepared, first)
+    check_metric(stages, metric)
+
+    key = cache.digest(stages.prepared.folder.name, [settings.of(*STAGES) for settings in plan])
+    experiment = store.current_experiment()
+    close_dead_runs()
+    unfinished = store.search(
+        experiment, f"tags.{_KEY} = '{key}' and attributes.status != 'FINISHED'"
+    )
+    resume = unfinished[0].info.run_id if unfinished else None
+    with tracked("compare", f"compare on {data_name(first)}", resume=resume) as parent:
+        parent.tags({_KEY: key})
+        log_setup(parent, stages, {k: v for k, v in shared.items() if k != "fold"})
+        parent.params({"methods": methods, "seeds": seeds, "metric": metric})
+        comparison = Comparison(_run_all(parent, plan, source, bool(folds)), metric)
+        comparison.write(parent.folder)
+        metrics = {
+            f"{method}/{name}": value
+            for method, means in comparison.mean.iterrows()
+            for name, value in means.dropna().items()
+        }
+        parent.metrics(metrics)
+        parent.tags(
+            {"ids.best_method": comparison.best, "mlflow.note.content": comparison.verdict()}
+        )
+    show_table(comparison.table())
+    print(comparison.verdict())
+    return show_run(parent, Result(parent.id, metrics))
+
+
+def _run_all(parent: Run, plan: list[Settings], source: Source, by_fold: bool) -> pd.DataFrame:
+    done = {
+        tuple(run.data.params[name] for name in ("method", "fold", "seed")): run.data.metrics
+        for run in store.children(parent.id)
+        if run.info.status == "FINISHED"
+    }
+    rows = []
+    for number, settings in enumerate(plan, 1):
+        place = {"method": settings.method, "fold": settings.fold, "seed": settings.seed}
+        metrics = done.get(tuple(map(str, place.values())))
+        label = f"fold {settings.fold}, " * by_fold + f"seed {settings.seed}"
+        if metrics is None:
+            stages = Stages.of(settings, source).with_imager()
+            with tracked("train", f"{stages.name}, {label}", parent.id) as run:
+                metrics = train_and_log(run, stages, quiet=True).metrics
+        say(
+            f"{number}/{len(plan)} {settings.method}, {label}: validation accuracy {metrics['val_accuracy']:.4f}"
+        )
+        rows.append({**metrics, **place})
+    return pd.DataFrame(rows)

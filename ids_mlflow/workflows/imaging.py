@@ -1,0 +1,46 @@
+"""The `imaging` entry point."""
+
+from pathlib import Path
+from typing import Any
+
+from ids_mlflow.console import say
+from ids_mlflow.entry_points import entry_point
+from ids_mlflow.errors import SettingsError
+from ids_mlflow.evaluation.export import export_npz, export_png
+from ids_mlflow.workflows.result import Result
+from ids_mlflow.workflows.stages import first_stages
+
+
+@entry_point
+def imaging(
+    *, from_run: str | None = None, export: str | None = None, output: str = "images", **given: Any
+) -> Result:
+    """Fit a method on the training rows, log what its images look like, and export them if asked."""
+    folder = Path(output).expanduser()
+    if export and folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise SettingsError(f"output: {folder} is not empty; give a new folder")
+    stages = first_stages(given, from_run).with_imager()
+    if stages.imager is None:
+        raise SettingsError(
+            f"method={stages.settings.method} is a tabular baseline and makes no images"
+        )
+
+    from ids_mlflow.tracking.lineage import publish_stages
+    from ids_mlflow.tracking.runs import tracked
+    from ids_mlflow.workflows import logs
+
+    settings = stages.settings.of("data", "imaging")
+    with tracked("imaging", f"imaging {stages.name}") as run:
+        logs.log_setup(run, stages, settings)
+        logs.log_data_report(run, stages)
+        logs.log_images(run, stages, stages.imager)
+        publish_stages(run, stages.source, settings, stages.folders.values())
+        if export:
+            folder.mkdir(parents=True, exist_ok=True)
+            with stages.timed("export"):
+                {"npz": export_npz, "png": export_png}[export](
+                    folder, stages.prepared, stages.imager
+                )
+            say(f"Wrote the images to {folder}")
+        run.metrics(stages.timed.seconds)
+    return logs.show_run(run, Result(run.id, stages.timed.seconds))

@@ -1,0 +1,74 @@
+"""From verdicts, on a part of the table or on files, to an outcome that can be scored."""
+
+import numpy as np
+
+from ids_mlflow.datasets.catalog import DATASETS
+from ids_mlflow.detection.detector import Detector
+from ids_mlflow.detection.fitting import Judge, judge_rows
+from ids_mlflow.detection.labelled import Labelled
+from ids_mlflow.evaluation.metrics import scores
+from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.evaluation.tables import named
+from ids_mlflow.preprocessing.prepared import Part, Prepared
+
+_EASIEST = 21  # KDDTest-21 lacks the rows that all 21 of its authors' classifiers got right
+
+
+def outcome_on(part: Part, prepared: Prepared, judge: Judge) -> Outcome:
+    table, verdicts = prepared.table, judge_rows(judge, prepared, part.rows)
+    real = part.rows < len(table)
+    rows = np.where(real, part.rows, 0)
+    labels = table.label[rows]
+    details: dict[str, object] = {
+        "file": named(
+            np.where(real, table.file[rows], len(table.files)), [*table.files, "(synthetic)"]
+        ),
+        "row": table.row[rows] * real,
+        "label": named(np.where(real, labels, len(table.labels)), [*table.labels, ""]),
+    }
+    if verdicts.novelty_only.any():
+        details["novelty_only"] = verdicts.novelty_only
+    return Outcome(
+        prepared.classes,
+        part.y,
+        verdicts.predicted,
+        verdicts.attack_score,
+        verdicts.probabilities,
+        prepared.dataset.cost_matrix(prepared.classes),
+        part.counts if part.counts.max() > 1 else None,
+        ~np.isin(table.labels, prepared.seen_labels)[labels] & (part.y > 0) & real,
+        details,
+    )
+
+
+def kddtest21_scores(prepared: Prepared, test: Outcome) -> dict[str, float]:
+    """The scores on NSL-KDD's harder test rows, if the test part is such a file."""
+    table = prepared.table
+    keys = [column.key for column in table.columns]
+    if "difficulty" not in keys or "test" not in table.roles:
+        return {}
+    hard = table.values[prepared.test.rows, keys.index("difficulty")] < _EASIEST
+    return (
+        {f"test21_{name}": value for name, value in scores(test.take(hard)).items()}
+        if hard.any()
+        else {}
+    )
+
+
+def outcome_of_files(found: Labelled, detector: Detector) -> Outcome:
+    verdicts = found.verdicts
+    details: dict[str, object] = {
+        "file": named(found.file, found.files),
+        "row": found.row,
+        "label": named(found.label, found.labels),
+    }
+    return Outcome(
+        found.classes,
+        found.y,
+        verdicts.predicted,
+        verdicts.attack_score,
+        verdicts.probabilities,
+        DATASETS[detector.origin.dataset].cost_matrix(found.classes),
+        unseen=found.unseen,
+        details=details,
+    )

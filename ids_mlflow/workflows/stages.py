@@ -1,0 +1,184 @@
+"""The stages before training, from settings or from an earlier run. MLflow is not needed yet."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from ids_mlflow.console import say
+from ids_mlflow.datasets.building import load_table
+from ids_mlflow.datasets.schema import Reading
+from ids_mlflow.datasets.source import Source, locate
+from ids_mlflow.datasets.table import Table
+from ids_mlflow.errors import SettingsError, listing
+from ids_mlflow.evaluation.data_report import as_lines
+from ids_mlflow.evaluation.metrics import scores
+from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.imaging import METHODS, transformer
+from ids_mlflow.imaging.base import Imager
+from ids_mlflow.imaging.fitting import fitted_imager
+from ids_mlflow.parameter import as_text
+from ids_mlflow.preprocessing.prepare import prepare
+from ids_mlflow.preprocessing.prepared import Prepared
+from ids_mlflow.settings import STAGE_OF, STAGES, Settings, parse, resolve
+from ids_mlflow.state import load_state
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+
+    @contextmanager
+    def __call__(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        key = f"seconds/{stage}"
+        self.seconds[key] = self.seconds.get(key, 0) + time.perf_counter() - start
+
+
+@dataclass
+class Stages:
+    settings: Settings
+    source: Source
+    prepared: Prepared
+    timed: Stopwatch
+    from_run: str | None = None
+    imager: Imager | None = None
+    folders: dict[str, Path] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, settings: Settings, source: Source, timed: Stopwatch | None = None) -> Self:
+        timed = timed or Stopwatch()
+        reading = Reading(
+            settings.label,
+            settings.drop,
+            settings.keep,
+            settings.max_rows,
+            settings.split_seed if settings.max_rows else 0,
+            settings.split == "time",
+            settings.time_column,
+            settings.time_format,
+        )
+        with timed("reading"):
+            table = load_table(source, reading)
+        with timed("preprocessing"):
+            prepared = prepare(table, settings)
+        return cls(
+            settings,
+            source,
+            prepared,
+            timed,
+            folders={"table": table.folder, "prepared": prepared.folder},
+        )
+
+    def with_imager(self) -> Self:
+        if self.imager is None and self.settings.method in METHODS:
+            with self.timed("imaging"):
+                self.imager, self.folders["imager"] = fitted_imager(self.prepared, self.settings)
+        return self
+
+    @property
+    def name(self) -> str:
+        """For a run: the method and the data."""
+        return f"{self.settings.method} on {data_name(self.settings)}"
+
+    def announce(self) -> Self:
+        synthetic = " (synthetic flows)" if self.prepared.dataset.synthetic else ""
+        first, *rest = as_lines(self.prepared.report)
+        say(
+            "\n".join(
+                [
+                    f"{data_name(self.settings)}{synthetic}, {self.settings.split} split: {first}",
+                    *rest,
+                ]
+            )
+        )
+        if self.settings.leaky:
+            say(
+                "This run is leaky: its test rows are known from training, so its scores are inflated"
+            )
+        return self
+
+
+def data_name(settings: Settings) -> str:
+    return (
+        Path(settings.data).name
+        if settings.data and settings.dataset == "custom"
+        else str(settings.dataset)
+    )
+
+
+def settle(given: Mapping[str, Any]) -> tuple[Settings, Source]:
+    """The settings, with the data set and the split that the files decide."""
+    settings = resolve(given)
+    if settings.split == "random" and settings.test_data:
+        raise SettingsError("split=random draws its own test rows; leave out split or test_data")
+    official = settings.split in (None, "official") and not settings.balance_first
+    source = locate(
+        settings.dataset, settings.data, settings.val_data, settings.test_data, official
+    )
+    split = settings.split or ("official" if source.has("test") else "random")
+    if settings.balance_first and (split != "random" or source.has("val")):
+        raise SettingsError(
+            "balance_first splits at random; leave out split, val_data and test_data"
+        )
+    if split == "official" and not source.has("test"):
+        raise SettingsError(
+            f"{source.dataset} has no official test file here; give test_data or another split"
+        )
+    return replace(settings, dataset=source.dataset, split=split), source
+
+
+def first_stages(given: Mapping[str, Any], from_run: str | None = None) -> Stages:
+    if from_run:
+        stages = _restored(given, from_run)
+    else:
+        timed = Stopwatch()
+        with timed("reading"):
+            settings, source = settle(given)
+        stages = Stages.of(settings, source, timed)
+    if idle := given.keys() - stages.settings.of(*STAGES).keys():
+        say(f"No bearing on method={stages.settings.method}: {listing(sorted(idle))}")
+    return stages.announce()
+
+
+def _restored(given: Mapping[str, Any], from_run: str) -> Stages:
+    from ids_mlflow.tracking.lineage import restore_stages
+
+    resolve(given)  # a bad value is refused before anything is downloaded
+    timed = Stopwatch()
+    with timed("reading"):
+        earlier = restore_stages(from_run)
+    inherited = parse(earlier.settings)
+    for name, value in given.items():
+        if STAGE_OF[name] == "data" and value != inherited.get(name):
+            raise SettingsError(
+                f"run {from_run} was prepared with {name}={as_text(inherited.get(name))}; leave out {name} or from_run"
+            )
+    if given.get("method", inherited["method"]) != inherited["method"]:
+        inherited = {name: value for name, value in inherited.items() if STAGE_OF[name] == "data"}
+    settings = resolve(inherited | dict(given))
+    folders = dict(earlier.stages)
+    prepared = Prepared(Table(folders["table"]), folders["prepared"])
+    stages = Stages(settings, earlier.source, prepared, timed, from_run, folders=folders)
+    if "imager" in folders and settings.of("imaging") == resolve(earlier.settings).of("imaging"):
+        with timed("imaging"):
+            stages.imager = load_state(transformer(settings.method), folders["imager"] / "imager")
+    else:
+        folders.pop("imager", None)
+    return stages
+
+
+def check_metric(stages: Stages, metric: str) -> None:
+    """Refuse a metric that the validation rows leave undefined, before anything is trained."""
+    prepared = stages.prepared
+    y = prepared.val.sample(1000).y
+    perfect = Outcome(
+        prepared.classes, y, y, y * 1.0, costs=prepared.dataset.cost_matrix(prepared.classes)
+    )
+    if metric not in scores(perfect):
+        raise SettingsError(
+            f"{metric} is undefined on these validation rows; choose another metric"
+        )
