@@ -55,7 +55,8 @@ class Rule:
         # Dense in the upper tail, where the threshold lies.
         self.shares_ = 1 - np.geomspace(1, 1 / (count + 1), _KNOTS)
         self.knots_ = np.quantile(signals, self.shares_, axis=1).T
-        self.knots_ += 1e-9 * np.arange(_KNOTS)  # strictly rising, however many flows are equal
+        # Shifted, so that equal flows all take the lowest of their ranks; and strictly rising.
+        self.knots_ += 2 * _MARGIN + 1e-9 * np.arange(_KNOTS)
         scores = np.sort(self._ranks(signals + _MARGIN).max(axis=0))
         # The conformal quantile: a new benign flow passes it with at most that probability.
         self.threshold_ = float(scores[min(ceil((count + 1) * (1 - false_alarm_rate)), count) - 1])

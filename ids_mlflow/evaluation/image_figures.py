@@ -136,6 +136,7 @@ def _signed_panels(path: Path, panels: np.ndarray, names: list[str], title: str)
             reach = np.abs(panel).max() or 1
             axes.imshow(panel, cmap="RdBu_r", vmin=-reach, vmax=reach)
             axes.set_title(short(name, 22), size=8)
+            axes.spines[:].set_visible(True)
 
 
 def draw_importance(
@@ -143,13 +144,14 @@ def draw_importance(
 ) -> None:
     write_matrix(stem.with_suffix(".csv"), "column", columns, classes, weights.T)
     weights, classes = weights[:MAX_CLASSES_SHOWN], classes[:MAX_CLASSES_SHOWN]
-    top = np.argsort(-weights.max(axis=0))[:_COLUMNS_SHOWN]
-    reach = np.abs(weights).max() or 1
+    # Each class on its own scale, or the surest one would make all others look blank.
+    weights = weights / np.maximum(np.abs(weights).max(axis=1, keepdims=True), 1e-12)
+    top = np.argsort(-weights[1:].max(axis=0) - 0.1 * weights[1:].mean(axis=0))[:_COLUMNS_SHOWN]
     with figure(
         stem.with_suffix(".png"), 3.4 + 0.35 * len(classes), 2 + 0.19 * len(top)
     ) as drawing:
         axes = drawing.subplots()
-        image = axes.imshow(weights.T[top], cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto")
+        image = axes.imshow(weights.T[top], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
         axes.set_yticks(range(len(top)), [short(columns[at]) for at in top])
         axes.set_xticks(
             range(len(classes)),
@@ -158,4 +160,4 @@ def draw_importance(
             ha="right",
             rotation_mode="anchor",
         )
-        drawing.colorbar(image, label="Mean effect on the class's log odds")
+        drawing.colorbar(image, label="Effect on the class, relative to its largest")

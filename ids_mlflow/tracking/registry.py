@@ -32,6 +32,8 @@ class Registered:
 def best_run(runs: list[Run], metric: str) -> Run:
     """The best honest model among the runs that share the validation rows of the newest one."""
     key = f"val_{metric}"
+    # A sweep's parent repeats its winner's scores.
+    runs = [run for run in runs if run.data.tags.get("ids.entry_point") == "train"]
     scored = [
         r
         for r in runs

@@ -107,7 +107,10 @@ def close_dead_runs() -> None:
 
 def end_if_running(run_id: str) -> None:
     with suppress(MlflowException):  # it may have been deleted
-        if client().get_run(run_id).info.status == "RUNNING":
+        run = client().get_run(run_id)
+        if run.info.status == "RUNNING":
+            if "ids.trial_state" in run.data.tags:
+                client().set_tag(run_id, "ids.trial_state", "dead")
             client().set_terminated(run_id, "KILLED")
 
 

@@ -1,0 +1,1 @@
+"""Optuna studies: the sweep file, the study, its workers and its report."""

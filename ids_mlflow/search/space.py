@@ -1,0 +1,152 @@
+"""The search space: which settings vary, and how a trial picks their values."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from optuna import Trial
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+
+from ids_mlflow.errors import SettingsError, suggestion
+from ids_mlflow.imaging.pad import grid_of
+from ids_mlflow.parameter import as_text
+from ids_mlflow.recipes import recipe_values
+from ids_mlflow.settings import PARAMETERS, STAGES, Settings, resolve
+
+Space = dict[str, BaseDistribution]
+_RANGE_KEYS = ("low", "high", "log", "step")
+
+
+def read_space(search: Mapping[str, Any]) -> Space:
+    """Each setting has a list of choices, or a range: {low, high} with `log` or `step`."""
+    if not search:
+        raise SettingsError("nothing to search; list settings under `search`")
+    for name in search:
+        if name not in PARAMETERS:
+            raise SettingsError(f"unknown setting {name!r}; {suggestion(str(name), PARAMETERS)}")
+        if name in Settings().rows():
+            raise SettingsError(
+                f"{name} changes the validation rows, so its trials would not compare; fix it instead"
+            )
+    # The method comes first, since it decides which of the others matter.
+    return {
+        name: _distribution(name, search[name])
+        for name in sorted(search, key=lambda name: name != "method")
+    }
+
+
+def suggest(trial: Trial, space: Space, base: Mapping[str, Any]) -> dict[str, Any]:
+    """Values for the settings that have a bearing on the trial's method."""
+    # A reference trial may have values outside the space, which Optuna cannot hold as parameters.
+    values = dict(trial.user_attrs.get("outside", {}))
+    for name, distribution in space.items():
+        if name not in values and name in _bearing({**base, **values}):
+            if isinstance(distribution, CategoricalDistribution):
+                values[name] = trial.suggest_categorical(name, distribution.choices)
+            else:
+                pick: Any = (
+                    trial.suggest_int
+                    if isinstance(distribution, IntDistribution)
+                    else trial.suggest_float
+                )
+                values[name] = pick(name, **vars(distribution))
+    return values
+
+
+def references(
+    space: Space, base: Mapping[str, Any], first: Mapping[str, dict[str, Any]]
+) -> dict[str, dict[str, Any]]:
+    """The searched settings as the defaults have them, as the method's paper has, and as `first` says."""
+    defaults = resolve(base)
+    changes = {"defaults": {}, "paper": recipe_values("paper", defaults.method), **first}
+    found: dict[str, dict[str, Any]] = {}
+    for title, changed in changes.items():
+        settings = resolve(
+            {**base, **{name: value for name, value in changed.items() if name in space}}
+        )
+        values = {
+            name: _stored(value) for name, value in settings.of(*STAGES).items() if name in space
+        }
+        if values not in found.values():
+            found[title] = values
+    return found
+
+
+def within(space: Space, name: str, value: Any) -> bool:
+    try:
+        return space[name]._contains(space[name].to_internal_repr(value))
+    except (ValueError, TypeError):
+        return False
+
+
+def without_prime_pads(space: Space, features: int) -> Space:
+    """Only the pad lengths that fill a grid."""
+    if (lengths := space.get("pad_length")) is None:
+        return space
+    every: Any = (
+        lengths.choices if isinstance(lengths, CategoricalDistribution) else _steps(lengths)
+    )
+    if usable := [length for length in every if length is None or grid_of(features + length)]:
+        return space | {"pad_length": CategoricalDistribution(usable)}
+    raise SettingsError(f"no pad_length of the search fills a grid with {features} features")
+
+
+def check_extremes(space: Space, base: Mapping[str, Any]) -> None:
+    """Refuse a value that the other settings rule out whichever way they fall."""
+    ends = {
+        name: list(d.choices if isinstance(d, CategoricalDistribution) else _steps(d))
+        for name, d in space.items()
+    }
+    for name, values in ends.items():
+        for value in values:
+            others = [{other: choices[at] for other, choices in ends.items()} for at in (0, -1)]
+            errors = []
+            for rest in ({}, *others):
+                try:
+                    resolve({**base, **rest, name: value})
+                except SettingsError as error:
+                    errors.append(error)
+            if len(errors) > len(others):
+                raise SettingsError(f"search: {name} can be {value}, but {errors[0]}")
+
+
+def _steps(distribution: Any) -> list[Any]:
+    """All values of a short range of whole numbers; else its ends."""
+    if isinstance(distribution, IntDistribution) and distribution.high - distribution.low <= 10_000:
+        return list(range(distribution.low, distribution.high + 1, distribution.step))
+    return [distribution.low, distribution.high]
+
+
+def _bearing(values: Mapping[str, Any]) -> dict[str, Any]:
+    return Settings(method=values.get("method", Settings.method)).of(*STAGES)
+
+
+def _stored(value: Any) -> Any:
+    return as_text(value) if isinstance(value, tuple) else value
+
+
+def _distribution(name: str, spec: Any) -> BaseDistribution:
+    parameter = PARAMETERS[name]
+    if isinstance(spec, list) and spec:
+        return CategoricalDistribution(
+            [*dict.fromkeys(_stored(parameter.parse(name, choice)) for choice in spec)]
+        )
+    if not isinstance(spec, dict) or parameter.kind not in (int, float) or parameter.many:
+        raise SettingsError(
+            f"{name} needs a list of choices or, if it is a number, {{low: , high: }}"
+        )
+    for key in spec.keys() - _RANGE_KEYS:
+        raise SettingsError(f"{name}: unknown key {key!r}; {suggestion(str(key), _RANGE_KEYS)}")
+    ends = {key: parameter.parse(name, spec.get(key)) for key in ("low", "high")}
+    if None in ends.values():
+        raise SettingsError(f"{name} needs both low and high")
+    try:
+        step = {"step": parameter.kind(spec["step"])} if "step" in spec else {}
+        kind = IntDistribution if parameter.kind is int else FloatDistribution
+        return kind(**ends, **step, log=bool(spec.get("log")))
+    except (ValueError, TypeError) as error:
+        raise SettingsError(f"{name}: impossible range ({error})") from error

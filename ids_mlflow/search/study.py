@@ -1,0 +1,154 @@
+"""Studies that survive: any number of workers fill a study's slots, and dead trials run again."""
+
+import os
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import optuna
+from filelock import FileLock
+from optuna.storages import RDBStorage, RetryHeartbeatStaleTrialCallback
+from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from ids_mlflow import cache
+from ids_mlflow.errors import ModelError, SettingsError
+from ids_mlflow.plaintext import without_passwords
+from ids_mlflow.tracking.runs import end_if_running
+
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+
+_HEARTBEAT, _GRACE = 2, 15  # seconds
+_FIRST_FAILURES = 5
+Objective = Callable[[optuna.Trial, int], float | Sequence[float]]
+
+
+def storage_url(given: str | None) -> str:
+    if given and without_passwords(given) != given:
+        raise SettingsError(
+            "storage holds a password, and `mlflow run` logs every -P; put the URL in IDS_MLFLOW_STORAGE"
+        )
+    return given or os.environ.get("IDS_MLFLOW_STORAGE") or "sqlite:///optuna.db"
+
+
+def open_storage(url: str, attempts: int = 3) -> RDBStorage:
+    options = (
+        {"connect_args": {"timeout": 60}} if url.startswith("sqlite") else {"pool_pre_ping": True}
+    )
+    cache.root().mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(cache.root() / "optuna.lock"):
+            return RDBStorage(
+                url,
+                options,
+                heartbeat_interval=_HEARTBEAT,
+                grace_period=_GRACE,
+                heartbeat_stale_trial_callback=_bury,
+            )
+    except (SQLAlchemyError, ImportError) as error:
+        if attempts > 1 and not isinstance(error, ArgumentError | ImportError):
+            time.sleep(1)  # another machine may be creating the tables
+            return open_storage(url, attempts - 1)
+        cause = without_passwords(str(error).splitlines()[0])
+        raise SettingsError(f"cannot open the storage {without_passwords(url)}: {cause}") from None
+
+
+def state_of(trial: FrozenTrial) -> str:
+    """Optuna's state, with those failures told apart that say nothing about the settings."""
+    if trial.state != TrialState.FAIL:
+        return trial.state.name.lower()
+    return (
+        "failed"
+        if "error" in trial.user_attrs
+        else "surplus"
+        if "surplus" in trial.user_attrs
+        else "dead"
+    )
+
+
+def finished(study: optuna.Study) -> list[FrozenTrial]:
+    return [
+        trial
+        for trial in study.get_trials(deepcopy=False)
+        if state_of(trial) in ("complete", "pruned", "failed")
+    ]
+
+
+def fill(
+    study: optuna.Study, total: int, objective: Objective, deadline: float = float("inf")
+) -> None:
+    """Run trials until the study has `total` or the time is up, then wait for other workers' trials.
+
+    `objective` also gets the trial's slot, from 0 to `total` - 1, which a rerun inherits.
+    """
+    while True:
+        optuna.storages.fail_stale_trials(study)
+        trials = study.get_trials(deepcopy=False)
+        check_first_failures(study, total)
+        started = [trial for trial in _originals(trials) if trial.state != TrialState.WAITING]
+        rerun = any(trial.state == TrialState.WAITING and _is_rerun(trial) for trial in trials)
+        if rerun or (len(started) < total and (time.time() < deadline or not started)):
+            _run_one(study, total, objective)
+        elif any(trial.state == TrialState.RUNNING for trial in trials):
+            time.sleep(0.5)
+        else:
+            return
+
+
+def check_first_failures(study: optuna.Study, total: int) -> None:
+    done = finished(study)
+    recent = [trial for trial in done if trial.number >= study.user_attrs.get("first_trial", 0)]
+    if len(recent) >= min(_FIRST_FAILURES, total) and all(
+        state_of(trial) == "failed" for trial in done
+    ):
+        raise ModelError(
+            f"the first {len(recent)} trials all failed; the last with: {done[-1].user_attrs['error']}"
+        )
+
+
+def _run_one(study: optuna.Study, total: int, objective: Objective) -> None:
+    running: list[int] = []
+
+    def guarded(trial: optuna.Trial) -> Any:
+        running.append(trial.number)
+        trials = study.get_trials(deepcopy=False)
+        # Trial numbers are unique, so two workers never work out the same slot.
+        original = trials[trial.number].system_attrs.get("failed_trial", trial.number)
+        slot = sum(other.number < original for other in _originals(trials))
+        if slot >= total:
+            trial.set_user_attr("surplus", True)
+            return [float("nan")] * len(study.directions)
+        try:
+            return objective(trial, slot)
+        except optuna.TrialPruned:
+            raise
+        except Exception as error:
+            trial.set_user_attr("error", without_passwords(f"{type(error).__name__}: {error}"))
+            raise
+
+    try:
+        study.optimize(guarded, n_trials=1, catch=(Exception,))
+    except KeyboardInterrupt:
+        for number in running:
+            if state_of(trial := study.trials[number]) == "dead":
+                RetryHeartbeatStaleTrialCallback(inherit_intermediate_values=False)(study, trial)
+        raise
+
+
+def _bury(study: optuna.Study, trial: FrozenTrial) -> None:
+    """Close a dead trial's run and queue it again, unless it has killed its worker three times."""
+    if run_id := trial.user_attrs.get("run_id"):
+        end_if_running(run_id)
+    deaths = trial.system_attrs["deaths"] = trial.system_attrs.get("deaths", 0) + 1
+    if deaths < 3:
+        RetryHeartbeatStaleTrialCallback()(study, trial)
+
+
+def _is_rerun(trial: FrozenTrial) -> bool:
+    return "failed_trial" in trial.system_attrs
+
+
+def _originals(trials: list[FrozenTrial]) -> list[FrozenTrial]:
+    return [trial for trial in trials if not _is_rerun(trial) and "surplus" not in trial.user_attrs]

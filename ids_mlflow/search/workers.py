@@ -1,0 +1,118 @@
+"""Place workers: as processes that share this machine's cores, or on a Ray cluster."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from ids_mlflow.console import say
+from ids_mlflow.errors import IdsMlflowError, SettingsError
+from ids_mlflow.parallel import cores
+from ids_mlflow.plaintext import without_passwords
+
+Work = Callable[[], None]
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS TF_NUM_INTRAOP_THREADS".split()
+)
+
+
+def run_locally(work: Work, count: int) -> None:
+    share = str(max(1, cores() // count))
+    environment = (
+        os.environ | dict.fromkeys(_THREAD_VARIABLES, share) | {"TF_NUM_INTEROP_THREADS": "1"}
+    )
+    # Sessions of their own, so that Ctrl-C reaches each once, through its pipe.
+    command = [sys.executable, "-m", __name__]
+    workers = [
+        subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True)
+        for _ in range(count)
+    ]
+    try:
+        for worker in workers:
+            assert worker.stdin
+            pickle.dump(work, worker.stdin)
+            worker.stdin.flush()
+        for worker in workers:
+            if worker.wait():
+                say(
+                    f"A worker was lost (status {worker.returncode}); the others take over its trial"
+                )
+    finally:
+        for worker in workers:
+            assert worker.stdin
+            with suppress(OSError):
+                worker.stdin.close()
+        for worker in workers:
+            worker.wait()
+
+
+def run_on_ray(work: Work, count: int) -> None:
+    """On the cluster at RAY_ADDRESS. Its nodes need this package and must find the same data."""
+    try:
+        import ray
+    except ImportError as error:
+        raise SettingsError(
+            "executor=ray needs Ray; install this package with the extra [ray]"
+        ) from error
+
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        ray.init(
+            os.environ.get("RAY_ADDRESS", "auto"), ignore_reinit_error=True, logging_level="ERROR"
+        )
+    except ConnectionError as error:
+        raise SettingsError("found no Ray cluster; start one and set RAY_ADDRESS") from error
+    share = max(
+        1,
+        int(
+            min(
+                node["Resources"].get("CPU", 1)
+                for node in ray.nodes()
+                if node["Alive"] and node["Resources"].get("CPU")
+            )
+        ),
+    )
+    share = max(1, min(share, int(ray.cluster_resources()["CPU"]) // count))
+    gpus = ray.cluster_resources().get("GPU", 0)
+    # Ray passes the share of cores on as OMP_NUM_THREADS. Optuna reruns a lost worker's trial.
+    placed = ray.remote(
+        num_cpus=share,
+        num_gpus=min(1, 1 / -(-count // gpus)) if gpus else 0,
+        max_retries=0,
+        scheduling_strategy="SPREAD",
+    )
+    tasks = [placed(_serve).remote(work) for _ in range(count)]
+    try:
+        for task in tasks:
+            try:
+                ray.get(task)
+            except ray.exceptions.RayError as error:
+                say(f"A worker was lost ({type(error).__name__}); the others take over its trial")
+    finally:
+        for task in tasks:
+            ray.cancel(task)
+
+
+def _serve(work: Work) -> None:
+    try:
+        work()
+    except IdsMlflowError as error:
+        say(f"A worker stopped: {without_passwords(str(error))}")
+
+
+def _stop_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)  # returns when the parent closes the pipe, or dies
+    os.kill(os.getpid(), signal.SIGINT)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        _work = pickle.load(sys.stdin.buffer)
+        threading.Thread(target=_stop_with_parent, daemon=True).start()
+        _serve(_work)

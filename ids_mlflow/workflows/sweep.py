@@ -1,0 +1,221 @@
+"""The `sweep` entry point."""
+
+import time
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import Any
+
+import mlflow
+import optuna
+from optuna.distributions import distribution_to_json
+
+from ids_mlflow import cache
+from ids_mlflow.console import say, show_table
+from ids_mlflow.detection.fitting import check_rule
+from ids_mlflow.entry_points import entry_point
+from ids_mlflow.errors import ModelError, SettingsError, listing
+from ids_mlflow.search import report
+from ids_mlflow.search.config import COST, Config, read_config
+from ids_mlflow.search.job import Job
+from ids_mlflow.search.space import check_extremes, references, within, without_prime_pads
+from ids_mlflow.search.study import fill, finished, open_storage, storage_url
+from ids_mlflow.search.workers import run_locally, run_on_ray
+from ids_mlflow.settings import STAGES, resolve
+from ids_mlflow.tracking.lineage import write_settings
+from ids_mlflow.tracking.runs import Run, tracked
+from ids_mlflow.tracking.store import get_run, is_server
+from ids_mlflow.workflows.logs import log_data_report, log_setup, show_run, show_scores
+from ids_mlflow.workflows.register import check_registrable, promote
+from ids_mlflow.workflows.result import Result
+from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle
+from ids_mlflow.workflows.training import train_and_log
+from ids_mlflow.workflows.trials import work
+
+_PATHS = ("data", "val_data", "test_data", "label_map")
+_PATIENCE = 30  # seconds to wait for the machine that is setting the study up
+
+
+@entry_point
+def sweep(
+    *,
+    config: str = "gabor",
+    trials: int | None = None,
+    minutes: float | None = None,
+    workers: int = 1,
+    executor: str = "local",
+    storage: str | None = None,
+    study: str | None = None,
+    register: str | None = None,
+    **given: Any,
+) -> Result:
+    """Search, retrain the best few, and log the winner. Repeat the call to resume or to join in."""
+    url = storage_url(storage)
+    plan, base, stages = _plan(read_config(config), given)
+    if register:
+        check_registrable(register, stages.settings)
+    if executor == "ray" and (url.startswith("sqlite") or not is_server(mlflow.get_tracking_uri())):
+        raise SettingsError(
+            "executor=ray needs a database server in IDS_MLFLOW_STORAGE and an MLflow server"
+        )
+    job = Job(
+        plan,
+        base,
+        stages.source.digest,
+        study or f"{plan.name} on {data_name(stages.settings)}",
+        url,
+        mlflow.get_tracking_uri(),
+        trials or (plan.trials if minutes is None else 10**9),
+        float("inf") if minutes is None else time.time() + 60 * minutes,
+    )
+    search, parent_id = _create_or_join(job, stages)
+    with tracked("sweep", f"sweep {job.study}", resume=parent_id) as parent:
+        if parent_id:
+            say(f"Resuming {job.study!r} after {len(finished(search))} finished trials")
+        else:
+            search.set_user_attr("parent_run", parent.id)
+            log_setup(
+                parent,
+                stages,
+                {k: v for k, v in stages.settings.of(*STAGES).items() if k not in plan.space},
+            )
+            log_data_report(parent, stages)
+            parent.params(
+                {
+                    "config": config,
+                    "study": job.study,
+                    "objective": plan.objective,
+                    "effort": plan.effort,
+                }
+            )
+        # The cause of earlier failures may have been mended since.
+        search.set_user_attr(
+            "first_trial", max((trial.number + 1 for trial in finished(search)), default=0)
+        )
+        if executor == "ray" or workers > 1:
+            (run_on_ray if executor == "ray" else run_locally)(partial(work, job), workers)
+        work(
+            job, stages.settings.seed if parent_id is None else None
+        )  # or what lost workers have left
+        result, winner_run = _conclude(job, parent, stages)
+    show_run(parent, result)
+    if register:
+        promote(register, winner_run, job.metric)
+    return result
+
+
+def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], Stages]:
+    """A setting given to the command is fixed, though the file may search it."""
+    space = {name: values for name, values in plan.space.items() if name not in given}
+    settings, source = settle(plan.fixed | given)
+    if "method" not in space:
+        if idle := space.keys() - settings.of(*STAGES).keys():
+            raise SettingsError(
+                f"{plan.name} searches {listing(sorted(idle))}, which method={settings.method} lacks"
+            )
+        if not space:
+            raise SettingsError(f"every setting that {plan.name} searches is fixed by the command")
+    base = plan.fixed | given | settings.rows()
+    check_extremes(space, base)
+    stages = Stages.of(settings, source).announce()
+    check_rule(stages.prepared, settings)
+    for metric in set(plan.objective) - {COST}:
+        check_metric(stages, metric)
+    return (
+        replace(plan, space=without_prime_pads(space, len(stages.prepared.encoder.features_))),
+        base,
+        stages,
+    )
+
+
+def _create_or_join(job: Job, stages: Stages) -> tuple[optuna.Study, str | None]:
+    """The study, and its parent run if it has one yet."""
+    plan, storage = job.config, open_storage(job.storage)
+    fixed = {
+        k: v for k, v in stages.settings.of(*STAGES).items() if k not in (*_PATHS, *plan.space)
+    }
+    identity = {
+        "data": cache.digest(job.data_digest, stages.prepared.renames),
+        "search space": cache.digest(
+            {name: distribution_to_json(d) for name, d in plan.space.items()}
+        ),
+        "fixed settings": cache.digest(fixed),
+        "objective or effort": cache.digest(plan.objective, plan.effort),
+    }
+    try:
+        search = optuna.create_study(
+            storage=storage, study_name=job.study, directions=job.directions()
+        )
+    except optuna.exceptions.DuplicatedStudyError:
+        search = optuna.load_study(study_name=job.study, storage=storage)
+        give_up = time.time() + _PATIENCE
+        while "parent_run" not in search.user_attrs and time.time() < give_up:
+            time.sleep(0.5)
+    if "identity" not in search.user_attrs:
+        if search.trials:
+            raise SettingsError(
+                f"the study {job.study!r} is another program's; give another name with study="
+            )
+        search.set_user_attr("identity", identity)
+        search.set_metric_names(list(plan.objective))
+        for title, values in references(plan.space, job.base, plan.first).items():
+            inside = {
+                name: value for name, value in values.items() if within(plan.space, name, value)
+            }
+            outside = {name: value for name, value in values.items() if name not in inside}
+            search.enqueue_trial(inside, {"reference": title, "outside": outside})
+    if changed := [
+        part for part, digest in identity.items() if search.user_attrs["identity"][part] != digest
+    ]:
+        raise SettingsError(
+            f"the study {job.study!r} was begun with other {listing(changed)}; start a new one with study=NAME"
+        )
+    parent_id = search.user_attrs.get("parent_run")
+    if parent_id and get_run(parent_id).info.lifecycle_stage != "active":
+        raise SettingsError(
+            f"the run of the study {job.study!r} was deleted; restore it, or give a new study=NAME"
+        )
+    return search, parent_id
+
+
+def _conclude(job: Job, parent: Run, stages: Stages) -> tuple[Result, str]:
+    """Train the winner as `train` would, which alone sees the test rows, and write the report."""
+    search = job.open_search()
+    standings = job.standings(job.finalists(search))
+    winner, final_scores = standings[0]
+    settings = resolve(job.base | winner.user_attrs["values"])
+    write_settings(parent.folder / "best_settings.yaml", settings.of(*STAGES))
+    report.write_report(parent.folder, job, search, standings)
+
+    def crown(trial: optuna.Trial, _slot: int) -> list[float]:
+        say(
+            f"The winner is {report.title_of(winner)}: {report.describe(winner.user_attrs['values'])}"
+        )
+        with tracked(
+            "train", f"winner: {settings.method} on {data_name(settings)}", parent.id
+        ) as run:
+            trial.set_user_attr("run_id", run.id)
+            train_and_log(run, Stages.of(settings, stages.source).with_imager(), quiet=True)
+        return winner.values
+
+    # A training that failed is tried again when the command is repeated.
+    crowning = job.open_round("winner", winner.number)
+    failures = sum("error" in trial.user_attrs for trial in crowning.trials)
+    fill(crowning, failures + 1, crown)
+    last = finished(crowning)[-1]
+    if "error" in last.user_attrs:
+        raise ModelError(f"training the winner failed: {last.user_attrs['error']}")
+    run = get_run(last.user_attrs["run_id"])
+    metrics = {
+        k: v for k, v in run.data.metrics.items() if k.startswith(("val_", "test")) and "/" not in k
+    }
+    metrics |= {"trials": len(finished(search)), f"final/winner_{job.metric}": fmean(final_scores)}
+    for trial, scores in standings:
+        if trial.user_attrs.get("reference") == "defaults":
+            metrics[f"final/defaults_{job.metric}"] = fmean(scores)
+    parent.metrics(metrics)
+    uri = run.data.tags.get("model_uri")
+    parent.tags({"ids.winner_run": run.info.run_id, **({"model_uri": uri} if uri else {})})
+    show_table(report.summary(job, search, standings))
+    show_scores(metrics)
+    return Result(parent.id, metrics, uri), run.info.run_id

@@ -1,0 +1,157 @@
+"""What a sweep's worker does: short trials, then full trainings of the finalists. No test rows."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import mlflow
+import numpy as np
+import optuna
+from optuna.trial import FrozenTrial
+from threadpoolctl import threadpool_limits
+
+from ids_mlflow.console import say
+from ids_mlflow.datasets.source import Source
+from ids_mlflow.detection.fitting import Judge
+from ids_mlflow.errors import DataError
+from ids_mlflow.evaluation.metrics import all_metrics, scores
+from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.preprocessing.prepared import Prepared
+from ids_mlflow.search.config import COST
+from ids_mlflow.search.job import Job
+from ids_mlflow.search.report import describe, title_of
+from ids_mlflow.search.space import suggest
+from ids_mlflow.search.study import fill
+from ids_mlflow.settings import STAGES, Settings, resolve
+from ids_mlflow.tracking.runs import Run, tracked
+from ids_mlflow.workflows.outcomes import outcome_on
+from ids_mlflow.workflows.stages import Stages, Stopwatch, settle
+from ids_mlflow.workflows.training import fit
+
+if TYPE_CHECKING:
+    from ids_mlflow.networks.training import Epoch
+
+
+def work(job: Job, seed: int | None = None) -> None:
+    """Take part in the search and the final until both are over."""
+    mlflow.set_tracking_uri(job.tracking_uri)
+    source = settle(job.base)[1]
+    if source.digest != job.data_digest:
+        raise DataError(
+            "this worker finds other data than the study's; give each machine the same files"
+        )
+    search = job.open_search(seed)
+    worker = _Worker(job, source, search.user_attrs["parent_run"])
+    fill(search, job.trials, worker.search, job.deadline)
+    finalists = job.finalists(search)
+    fill(
+        job.open_final(finalists),
+        len(finalists) * job.config.seeds,
+        partial(worker.final, finalists),
+    )
+
+
+class _Worker:
+    def __init__(self, job: Job, source: Source, parent: str) -> None:
+        self.job, self.source, self.parent = job, source, parent
+        self._last: Stages | None = None
+
+    def search(self, trial: optuna.Trial, _slot: int) -> list[float]:
+        values = suggest(trial, self.job.config.space, self.job.base)
+        trial.set_user_attr("values", values)
+        reference = trial.user_attrs.get("reference")
+        name = f"trial {trial.number}" + (f" ({reference})" if reference else "")
+        prunable = not reference and len(self.job.config.objective) == 1
+        return self._train(trial, name, values, self.job.config.effort, prunable)
+
+    def final(self, finalists: list[FrozenTrial], trial: optuna.Trial, slot: int) -> list[float]:
+        turn, which = divmod(slot, len(finalists))
+        values = finalists[which].user_attrs["values"]
+        # Seeds that the search has not used, so that a trial's luck does not follow it here.
+        seed = resolve(self.job.base | values).seed + 1 + turn
+        trial.set_user_attr("finalist", finalists[which].number)
+        name = f"final: {title_of(finalists[which])}, seed {seed}"
+        return self._train(trial, name, values | {"seed": seed}, 1.0, prunable=False)
+
+    def _train(
+        self, trial: optuna.Trial, name: str, values: dict[str, Any], effort: float, prunable: bool
+    ) -> list[float]:
+        job = self.job
+
+        def on_epoch(epoch: "Epoch") -> None:
+            if len(job.config.objective) == 1:
+                shares, classes = epoch.val_probabilities, stages.prepared.classes
+                costs = stages.prepared.dataset.cost_matrix(classes)
+                score = 1 - shares[:, 0] if job.metric.endswith("auc") else None
+                found = scores(
+                    Outcome(classes, epoch.val_y, shares.argmax(axis=1), score, costs=costs)
+                )
+                trial.report(found.get(job.metric, 0.0), epoch.number)
+                if prunable and epoch.number < stages.settings.epochs and trial.should_prune():
+                    raise optuna.TrialPruned
+
+        pruned = False
+        with self._run(trial, name, values) as run:
+            settings = resolve(job.base | values)
+            run.params(settings.of(*STAGES) | {"effort": effort})
+            stages = self._stages(settings)
+            try:
+                judge = fit(run, stages, on_epoch, effort)[0]
+            except optuna.TrialPruned:
+                pruned, result = True, "pruned"
+            else:
+                metrics = all_metrics(
+                    outcome_on(stages.prepared.val, stages.prepared, judge), "val_"
+                )
+                if COST in job.config.objective:
+                    metrics[COST] = _microseconds_per_flow(judge, stages.prepared)
+                found = [
+                    metrics[name if name == COST else f"val_{name}"]
+                    for name in job.config.objective
+                ]
+                run.metrics(metrics)
+                result = ", ".join(
+                    f"{n} {v:.4f}" for n, v in zip(job.config.objective, found, strict=True)
+                )
+            run.metrics(stages.timed.seconds)
+            run.tags({"ids.trial_state": "pruned" if pruned else "complete"})
+        say(f"{name}: {result}  {describe(values)}")
+        if pruned:
+            raise optuna.TrialPruned
+        return found
+
+    @contextmanager
+    def _run(self, trial: optuna.Trial, name: str, values: dict[str, Any]) -> Iterator[Run]:
+        with tracked("trial", name, self.parent) as run:
+            trial.set_user_attr("run_id", run.id)
+            run.tags({"ids.trial_state": "running", "ids.data_digest": self.source.digest})
+            try:
+                yield run
+            except KeyboardInterrupt:
+                run.tags({"ids.trial_state": "dead"})
+                raise
+            except Exception as error:
+                run.tags({"ids.trial_state": "failed"})
+                say(f"{name}: failed ({error})  {describe(values)}")
+                raise
+
+    def _stages(self, settings: Settings) -> Stages:
+        """The encoded rows stay in memory from one trial to the next, while their settings do."""
+        if self._last and self._last.settings.of("data") == settings.of("data"):
+            return Stages(settings, self.source, self._last.prepared, Stopwatch()).with_imager()
+        self._last = Stages.of(settings, self.source)
+        return self._last.with_imager()
+
+
+def _microseconds_per_flow(judge: Judge, prepared: Prepared) -> float:
+    """From encoded row to verdict. Processor time, so that other workers do not count."""
+    features = prepared.features(np.resize(prepared.val.rows, 4096))
+    times = []
+    with threadpool_limits(1):
+        for _ in range(3):
+            start = time.process_time()
+            judge(features)
+            times.append(time.process_time() - start)
+    return 1e6 * min(times) / len(features)
