@@ -17,7 +17,7 @@ class Architecture(NamedTuple):
 
 
 ARCHITECTURES = {
-    "conv3": Architecture((3, 3, 3), (16, 32, 16), (128, 64), dropout_after=(1, 2, -2, -1)),
+    "conv3": Architecture((3, 3, 3), (16, 16, 16), (128, 64), dropout_after=(1, 2, -2, -1)),
     "id-ie-cnn": Architecture((3, 5), (6, 16), (120, 80), dropout_after=(-1,)),
 }
 

@@ -20,6 +20,7 @@ from ids_mlflow.settings import Settings
 _PIXELS_PER_BLOCK = 1 << 23
 _MAX_VALIDATION_ROWS = 200_000  # per epoch; the final scores use them all
 _WARM_UP = 0.1
+_FEWEST_STEPS = 40  # per epoch, however low the effort: fewer would tell settings apart by luck
 
 
 @dataclass
@@ -63,7 +64,7 @@ def train_network(
     train = prepared.balanced
     batch = min(settings.batch_size, len(train.rows))
     steps = int(np.clip(ceil(len(train.rows) / batch), settings.min_steps, settings.max_steps))
-    steps = ceil(effort * steps)
+    steps = max(ceil(effort * steps), min(steps, _FEWEST_STEPS))
     run_steps = _compile(network, settings, batch, steps * settings.epochs)
     infer = tf.function(
         network, input_signature=[tf.TensorSpec((None, *imager.shape_))], autograph=False

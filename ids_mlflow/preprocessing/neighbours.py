@@ -11,30 +11,25 @@ from ids_mlflow.parallel import cores
 
 
 class TreeNeighbours(BaseEstimator):
-    """A k-d tree over the distinct rows' principal axes.
+    """A k-d tree.
 
     Flows lie in thin clusters, which a tree can tell apart however many features there are.
     """
 
-    def __init__(self, n_neighbors: int = 5, *, rotate: bool = False) -> None:
+    def __init__(self, n_neighbors: int = 5) -> None:
         self.n_neighbors = n_neighbors
-        self.rotate = rotate
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
-        self.axes_ = (
-            np.linalg.eigh(np.cov(X[:: len(X) // 20_000 + 1].T))[1] if self.rotate else None
-        )
-        self.tree_ = cKDTree(self._placed(X), leafsize=32, balanced_tree=False)
+        self.tree_ = cKDTree(X, leafsize=32, balanced_tree=False)
         return self
 
     def kneighbors(
         self, X: np.ndarray, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
         ranks = list(range(1, (n_neighbors or self.n_neighbors) + 1))
-        points = self._placed(X)
         # Asked in the tree's own order, one query finds the leaves of the last still in the cache.
-        order = self.tree_.indices if len(points) == self.tree_.n else np.arange(len(points))
-        distances, found = self.tree_.query(points[order], ranks, workers=cores())
+        order = self.tree_.indices if len(X) == self.tree_.n else np.arange(len(X))
+        distances, found = self.tree_.query(X[order], ranks, workers=cores())
         back = np.argsort(order)
         return (distances[back], found[back]) if return_distance else found[back]
 
@@ -45,6 +40,3 @@ class TreeNeighbours(BaseEstimator):
         return sparse.csr_array(
             (np.ones(found.size), found.ravel(), starts), (len(X), self.tree_.n)
         )
-
-    def _placed(self, X: np.ndarray) -> np.ndarray:
-        return X if self.axes_ is None else X @ self.axes_

@@ -1,5 +1,7 @@
 """Choose among runs, register a model, and move the champion only for a reason."""
 
+import io
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 
 import mlflow
@@ -89,7 +91,8 @@ def add_version(name: str, run: Run) -> ModelVersion:
     for version in client().search_model_versions(f"run_id = '{run.info.run_id}'"):
         if version.name == name:
             return version
-    version = mlflow.register_model(run.data.tags["model_uri"], name)
+    with redirect_stderr(io.StringIO()):  # it narrates each step
+        version = mlflow.register_model(run.data.tags["model_uri"], name)
     return client().update_model_version(name, version.version, _description(run))
 
 
