@@ -10,10 +10,10 @@ from ids_mlflow import cache
 from ids_mlflow.datasets.classes import Renames, read_label_map
 from ids_mlflow.datasets.table import Table
 from ids_mlflow.errors import DataError, listing
+from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing import report, split
 from ids_mlflow.preprocessing.balance import balance
 from ids_mlflow.preprocessing.clean import SAMPLE_CELLS, Cleaned, clean, held_out_rows
-from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.duplicates import distinct_rows, group_equal_rows
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.prepared import Part, Prepared

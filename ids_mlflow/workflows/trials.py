@@ -1,5 +1,7 @@
 """What a sweep's worker does: short trials, then full trainings of the finalists. No test rows."""
 
+import os
+import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -126,7 +128,13 @@ class _Worker:
     def _run(self, trial: optuna.Trial, name: str, values: dict[str, Any]) -> Iterator[Run]:
         with tracked("trial", name, self.parent) as run:
             trial.set_user_attr("run_id", run.id)
-            run.tags({"ids.trial_state": "running", "ids.data_digest": self.source.digest})
+            run.tags(
+                {
+                    "ids.trial_state": "running",
+                    "ids.data_digest": self.source.digest,
+                    "ids.worker": f"{platform.node()}:{os.getpid()}",
+                }
+            )
             try:
                 yield run
             except KeyboardInterrupt:

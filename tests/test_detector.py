@@ -1,0 +1,203 @@
+"""Scoring, unknown attacks and explanations."""
+
+import json
+import shutil
+from pathlib import Path
+
+import mlflow
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import own_flows, saved
+from hypothesis import given
+from hypothesis import strategies as st
+from mlflow.exceptions import MlflowException
+
+import ids_mlflow
+from ids_mlflow.datasets import files, kdd
+from ids_mlflow.detection.rule import Rule
+from ids_mlflow.errors import DataError, ModelError, SettingsError
+
+DETAILS = {"details": True}
+
+
+@pytest.fixture(scope="module")
+def model(trained):
+    return mlflow.pyfunc.load_model(trained.model_uri)
+
+
+@pytest.fixture(scope="module")
+def frame(flows):
+    return pd.read_csv(flows / "test.csv")
+
+
+def same(one, other):
+    assert one["prediction"].tolist() == other["prediction"].tolist()
+    np.testing.assert_allclose(one["attack_score"], other["attack_score"], atol=1e-4)
+
+
+def test_spelling_order_and_types_do_not_change_an_answer(model, frame):
+    expected = model.predict(frame, params=DETAILS)
+    respelt = frame.iloc[:, ::-1].rename(columns=lambda name: f" {name.replace('_', ' ').title()}")
+    for changed in (
+        respelt.assign(extra="x"),
+        frame.astype(str),
+        frame.astype(object),
+        frame.convert_dtypes(),
+    ):
+        same(model.predict(changed, params=DETAILS), expected)
+    same(
+        pd.concat(model.predict(frame[at : at + 1], params=DETAILS) for at in range(20)),
+        expected[:20],
+    )
+    assert model.predict(frame.iloc[0].to_dict()).tolist() == [expected["prediction"][0]]
+    assert len(model.predict(frame[:0])) == 0
+
+
+def test_strange_cells_score_and_a_missing_column_is_named(model, frame):
+    strange = frame[:3].assign(service=["new", None, ""], src_bytes=[np.inf, np.nan, -1e30])
+    assert model.predict(strange, params=DETAILS)["attack_score"].between(0, 1).all()
+    with pytest.raises(MlflowException, match="lacks the columns src_bytes"):
+        model.predict(frame.drop(columns="src_bytes"))
+
+
+def test_predict_streams_in_order_with_identifiers_and_drift(
+    trained, model, frame, experiment, monkeypatch
+):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 9973)
+    frame = frame.drop(columns="label").assign(
+        **{"Flow ID": ["=cmd()", *(f"00{at}" for at in range(799))]}
+    )
+    frame.loc[:79, "service"] = "new"
+    result = ids_mlflow.predict(
+        model=trained.run_id, data=saved(frame, "flows.csv.gz"), output="out.csv"
+    )
+    out = pd.read_csv("out.csv", dtype={"Flow ID": str})
+    assert list(out) == ["prediction", "attack_score", "Flow ID"]
+    assert out["Flow ID"].tolist() == ["'=cmd()", *frame["Flow ID"][1:]]
+    same(out, model.predict(frame, params=DETAILS))
+    assert result.metrics["unknown_category_share"] == 0.1
+    assert result.metrics["flagged_share"] == (out["prediction"] != "Normal").mean()
+
+
+def test_a_failed_predict_loses_nothing(trained, frame, experiment):
+    Path("out.csv").write_text("earlier")
+    Path("cut.csv").write_text(frame.to_csv(index=False)[:-40])
+    with pytest.raises(DataError, match="truncated"):
+        ids_mlflow.predict(model=trained.model_uri, data="cut.csv", output="out.csv")
+    with pytest.raises(SettingsError, match="among the input files"):
+        ids_mlflow.predict(model=trained.model_uri, data="out.csv", output="out.csv")
+    assert Path("out.csv").read_text() == "earlier" and not list(Path().glob(".out*"))
+
+
+def test_evaluate_reproduces_the_run_and_aligns_other_labels(trained, frame, flows, experiment):
+    found = ids_mlflow.evaluate(model=trained.model_uri, data=flows / "test.csv").metrics
+    assert found == pytest.approx({name: trained.metrics[name] for name in found})
+    other = saved(frame.replace({"normal": "BENIGN", "neptune": "SYN flood"}), "other.csv")
+    unaligned = ids_mlflow.evaluate(model=trained.model_uri, data=other).metrics
+    assert unaligned["test_f1"] == found["test_f1"] and unaligned["test_accuracy"] < 0.8
+    Path("map.csv").write_text("syn flood;DoS\n")
+    assert (
+        ids_mlflow.evaluate(model=trained.model_uri, data=other, label_map="map.csv").metrics
+        == found
+    )
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"), [("newer", "format 2"), ("cut", "damaged"), ("gone", "damaged")]
+)
+def test_a_newer_or_damaged_model_is_refused(damage, message, trained, flows, experiment):
+    shutil.copytree(mlflow.artifacts.download_artifacts(trained.model_uri), "copy")
+    folder = Path("copy/data/detector")
+    assert {path.suffix for path in folder.iterdir()} == {".json", ".npz", ".tflite", ".keras"}
+    if damage == "newer":
+        (folder / "manifest.json").write_text(json.dumps({"format": 2}))
+    else:
+        (folder / "network.tflite").write_bytes(b"x") if damage == "cut" else (
+            folder / "encoder.npz"
+        ).unlink()
+    with pytest.raises(ModelError, match=message):
+        ids_mlflow.predict(model="copy", data=flows / "test.csv")
+
+
+def test_the_keras_file_can_be_trained_further(trained):
+    from ids_mlflow.networks.backend import keras
+
+    folder = Path(mlflow.artifacts.download_artifacts(trained.model_uri))
+    network = keras.saving.load_model(folder / "data/detector/network.keras")
+    network.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    losses = [network.train_on_batch(np.ones((4, 8, 8, 2)), np.full(4, 4)) for _ in range(5)]
+    assert losses[-1] < losses[0]
+
+
+@given(st.integers(0, 999), st.sampled_from([0.01, 0.05, 0.2]), st.booleans())
+def test_the_false_alarm_rate_holds_on_new_benign_flows(seed, rate, all_equally_novel):
+    rng = np.random.default_rng(seed)
+    logits, novelty = (
+        rng.normal(size=(20_000, 3)),
+        rng.exponential(size=20_000) * (not all_equally_novel),
+    )
+    rule = Rule()
+    rule.calibrate(logits[:10_000], novelty[:10_000], rate)
+    verdicts = rule.decide(logits, novelty)
+    assert (verdicts.predicted[:10_000] > 0).mean() <= rate
+    assert (verdicts.predicted[10_000:] > 0).mean() == pytest.approx(
+        rate, abs=5 * (rate / 5000) ** 0.5
+    )
+    assert 0 <= verdicts.attack_score.min() < verdicts.attack_score.max() < 1
+
+
+def test_the_cheapest_class_is_not_the_most_likely():
+    costs = kdd.KDD99.cost_matrix(["Normal", "R2L"])
+    logits = np.log([[0.6, 0.4], [0.7, 0.3]])
+    assert Rule().decide(logits).predicted.tolist() == [0, 0]
+    assert Rule(costs).decide(logits).predicted.tolist() == [1, 0]
+
+
+@pytest.fixture(scope="module")
+def planted(store, tmp_path_factory):
+    """`bytes` alone causes the known attacks, and `jitter` alone one that training never sees."""
+    frame = own_flows(6000)
+    new = (
+        own_flows(400, seed=1)
+        .query("label == 'Benign'")
+        .assign(label="New", jitter=lambda f: f["jitter"] - 90)
+    )
+    # Wide enough for the new attack's jitter to lie within the training range.
+    frame.loc[frame.query("label == 'DoS'").index[:9], "jitter"] = -99
+    frame["jitter"], new["jitter"] = frame["jitter"] / 50 + 1, new["jitter"] / 50 + 1
+    data = saved(pd.concat([frame, new]), tmp_path_factory.mktemp("planted") / "a.csv")
+    return ids_mlflow.train(data=data, holdout="New", false_alarm_rate=0.05, epochs=2), pd.concat(
+        [frame[:300], new]
+    )
+
+
+def test_novelty_finds_an_unseen_attack_and_explanations_find_the_planted_causes(planted):
+    result, frame = planted
+    assert result.metrics["test_recall_unseen"] > 0.95 and result.metrics["test_fpr"] < 0.09
+    said = mlflow.pyfunc.load_model(result.model_uri).predict(frame, params={"explain": True})
+    first, label = said["explanation"].str.split("; ").str[0], frame["label"].to_numpy()
+    assert (first[label == "DoS"] == "bytes").mean() > 0.9
+    assert (
+        said["novelty_only"][label == "New"].any()
+        and (first[label == "New"] == "jitter").mean() > 0.9
+    )
+    assert (first[said["prediction"].to_numpy() == "Benign"] == "").all()
+    weights = mlflow.artifacts.download_artifacts(
+        run_id=result.run_id, artifact_path="explanation/importance.csv"
+    )
+    assert pd.read_csv(weights, index_col=0)["DoS"].idxmax() == "bytes"
+
+
+def test_calibrate_holds_the_rate_on_a_sites_other_flows(planted, experiment):
+    site = own_flows(12_000, seed=2).assign(jitter=lambda frame: frame["jitter"] / 25 + 1)
+    others = site[6000:].query("label == 'Benign'")
+    before = planted[0].model_uri
+    after = ids_mlflow.calibrate(model=before, data=saved(site[:6000], "site.csv")).model_uri
+    flagged = [
+        (mlflow.pyfunc.load_model(uri).predict(others) != "Benign").mean()
+        for uri in (before, after)
+    ]
+    assert flagged[0] > 0.1 and flagged[1] == pytest.approx(0.05, abs=0.015)
+    with pytest.raises(DataError, match="takes 20 benign flows"):
+        ids_mlflow.calibrate(model=before, data=saved(others[:9].drop(columns="label"), "few.csv"))

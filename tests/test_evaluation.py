@@ -1,0 +1,106 @@
+import csv
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics as reference
+
+from ids_mlflow.datasets.kdd import KDD99
+from ids_mlflow.evaluation.comparison import Comparison
+from ids_mlflow.evaluation.metrics import all_metrics, scores
+from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.evaluation.score_figures import draw_outcome
+from ids_mlflow.evaluation.tables import write_predictions
+from ids_mlflow.plaintext import for_markdown, safe_names, without_passwords
+
+
+@given(st.integers(0, 10**6), st.integers(2, 6))
+def test_metrics_equal_scikit_learns(seed, count):
+    rng = np.random.default_rng(seed)
+    y, said = np.hstack([[[0, 1], [0, 1]], rng.integers(0, count, (2, 40))])
+    score, weights = rng.random(42), rng.integers(1, 9, 42)
+    found = all_metrics(Outcome(list("abcdef"), y, said, score, counts=weights), "")
+    for prefix, extra in (("", {}), ("by_flow/", {"sample_weight": weights})):
+        expected = {
+            "accuracy": reference.accuracy_score(y, said, **extra),
+            "binary_accuracy": reference.accuracy_score(y > 0, said > 0, **extra),
+            "macro_f1": reference.f1_score(y, said, average="macro", **extra),
+            "precision": reference.precision_score(y > 0, said > 0, **extra),
+            "f1": reference.f1_score(y > 0, said > 0, **extra),
+            "fnr": 1 - reference.recall_score(y > 0, said > 0, **extra),
+            "fpr": 1 - reference.recall_score(y == 0, said == 0, **extra),
+            "kappa": reference.cohen_kappa_score(y, said, **extra),
+            "roc_auc": reference.roc_auc_score(y > 0, score, **extra),
+        }
+        assert {name: found[prefix + name] for name in expected} == pytest.approx(expected)
+    assert found["recall/b"] == pytest.approx((said[y == 1] == 1).mean())
+
+
+def test_cost_has_a_row_per_true_class_and_undefined_scores_are_absent():
+    classes = ["Normal", "DoS", "R2L"]
+    found = scores(
+        Outcome(
+            classes,
+            np.array([2, 2]),
+            np.array([0, 0]),
+            np.zeros(2),
+            costs=KDD99.cost_matrix(classes),
+        )
+    )
+    assert found["cost"] == 4
+    assert not found.keys() & {"fpr", "precision", "roc_auc"}
+
+
+def test_labels_stay_text(tmp_path):
+    classes = ["=1+1", "$\\frac{$", "../../x", "@a|b<i>", "_c", "攻击"]
+    y = np.arange(6)
+    outcome = Outcome(classes, y, y, y / 5, np.eye(6))
+    draw_outcome(tmp_path, outcome)
+    write_predictions(tmp_path / "predictions", outcome)
+    for name in ("predictions.csv", "confusion_counts.csv"):
+        cells = {
+            cell for row in csv.reader((tmp_path / name).read_text().splitlines()) for cell in row
+        }
+        assert {"'=1+1", "'@a|b<i>", "$\\frac{$"} <= cells and not {"=1+1", "@a|b<i>"} & cells
+    assert for_markdown("a|b <i> [x](y)") == r"a\|b \<i\> \[x\](y)"
+
+
+@given(st.lists(st.text(max_size=8), max_size=6))
+def test_any_labels_make_distinct_valid_metric_names(labels):
+    from mlflow.utils.validation import _validate_metric_name
+
+    names = safe_names(labels + labels)
+    assert len({name.casefold() for name in names}) == 2 * len(labels)
+    for name in names:
+        _validate_metric_name(f"test_recall/{name}")
+        assert not set(name) & set("./\\")
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["postgresql://u:s3cret@h/db", "http://u:p@s3cret@h:1", "postgresql://h/db?password=s3cret"],
+)
+def test_passwords_are_hidden(url):
+    assert "s3cret" not in without_passwords(f"cannot open {url} now")
+
+
+def test_comparison_pairs_by_seed_and_ranks_on_validation():
+    test = {"a": [0.90, 0.80, 0.85], "b": [0.89, 0.791, 0.839], "c": [0.95, 0.78, 0.86]}
+    val = {"a": 0.9, "b": 0.8, "c": 0.7}
+    runs = [
+        {"method": m, "fold": 0, "seed": s, "val_accuracy": val[m], "test_accuracy": test[m][s]}
+        for m in "cba"
+        for s in range(3)
+    ]
+    comparison = Comparison(pd.DataFrame(runs), "accuracy")
+    mean, reach = comparison.differences["b"]
+    assert (mean - reach, mean + reach) == pytest.approx(
+        stats.ttest_rel(test["b"], test["a"]).confidence_interval()
+    )
+    assert (
+        comparison.verdict()
+        == "a has the best val_accuracy. On test_accuracy, c cannot be told apart from it."
+    )
