@@ -1,7 +1,6 @@
 """The command line: a command per entry point, and a few for housekeeping."""
 
 import os
-import signal
 import sys
 from typing import Any
 
@@ -14,6 +13,7 @@ from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.source import present
 from ids_mlflow.entry_points import ENTRY_POINTS, EntryPoint
 from ids_mlflow.errors import IdsMlflowError
+from ids_mlflow.interrupts import unwind_on_signals
 from ids_mlflow.parameter import Parameter, as_text
 from ids_mlflow.plaintext import without_passwords
 
@@ -114,7 +114,7 @@ def ui(port: int) -> None:
 
 def main() -> None:
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    unwind_on_signals()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -113,12 +113,15 @@ def test_a_sweep_its_report_and_its_resumption(experiment, store):
         ids_mlflow.sweep(**config())
 
 
+@pytest.mark.slow
 def test_weak_trials_are_pruned_and_a_failing_one_fails_alone(experiment):
     strong = {f"good {at}": {"learning_rate": 0.01 + at / 1000} for at in range(3)}
     search = {"learning_rate": {"low": 1e-7, "high": 2e-7}}
     fixed = SMALL | {"epochs": 4, "method": "deepinsight"}
     result = ids_mlflow.sweep(
-        **config(search | {"image_size": [3]}, fixed, first={**strong, "bad": {"image_size": 2}}),
+        **config(
+            search | {"image_size": [3]}, fixed, first={**strong, "too small": {"image_size": 2}}
+        ),
         trials=7,
     )
     assert [state_of(trial) for trial in study().trials] == ["complete"] * 5 + ["failed", "pruned"]
@@ -132,6 +135,7 @@ def test_a_sweep_stops_when_its_first_trials_all_fail(experiment):
     assert len(study().trials) == 5
 
 
+@pytest.mark.slow
 def test_two_objectives_and_a_time_budget(experiment):
     given = config({"dense_widths": ["8", "64"]}, objective=["macro_f1", "microseconds_per_flow"])
     result = ids_mlflow.sweep(**given, minutes=0)
@@ -148,6 +152,7 @@ def test_a_password_is_not_taken_as_a_parameter(experiment):
     assert "s3cret" not in str(error.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_kill_and_resume(how, experiment, store, monkeypatch):
     given = config(fixed=SMALL | {"epochs": 6})

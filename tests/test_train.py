@@ -111,7 +111,14 @@ def test_every_method_learns_under_both_recipes(method, recipe, tmp_path):
     }
     stages = first_stages(
         given
-        | {"epochs": 2, "min_steps": 60, "batch_size": 32, "fft_points": 16, "learning_rate": 0.01}
+        | {
+            "epochs": 2,
+            "min_steps": 60,
+            "batch_size": 32,
+            "fft_points": 16,
+            "collisions": "assign",
+            "learning_rate": 0.01,
+        }
     ).with_imager()
     prepared, epochs = stages.prepared, []
     network = train_network(prepared, stages.imager, stages.settings, epochs.append).network

@@ -16,7 +16,10 @@ _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "(empty)", 
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # 1,250 or 1 250 or (12) or 12- or 12 ms: meant as a number, but which?
-_DRESSED_NUMBER = re.compile(r"[-+(]?\d[\d.,' ]*(e[-+]?\d+)?(\)|-|%| [^\W\d_][\w/]{0,6})?")
+_DRESSED_NUMBER = re.compile(
+    r"(?!\d+(\.\d+){3}$)"  # an address is not
+    r"[-+(]?\d+(([.,' ]\d{3})+([.,]\d+)?|[.,]\d+)?(e[-+]?\d+)?(\)|-|%| [^\W\d_][\w/]{0,6})?"
+)
 
 
 @lru_cache(maxsize=1 << 16)

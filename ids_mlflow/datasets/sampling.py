@@ -31,7 +31,7 @@ def sample_positions(labels: np.ndarray, size: int, seed: int = 0) -> np.ndarray
 class Reservoir:
     def __init__(self, size: int, seed: int) -> None:
         self._size = size
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng([seed, 1])  # apart from the split's stream
         self._parts: list[Rows] = []
 
     def add(self, rows: Rows) -> None:

@@ -16,8 +16,9 @@ class TreeNeighbours(BaseEstimator):
     Flows lie in thin clusters, which a tree can tell apart however many features there are.
     """
 
-    def __init__(self, n_neighbors: int = 5) -> None:
+    def __init__(self, n_neighbors: int = 5, n_jobs: int | None = None) -> None:
         self.n_neighbors = n_neighbors
+        self.n_jobs = n_jobs
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
         self.tree_ = cKDTree(X, leafsize=32, balanced_tree=False)
@@ -29,7 +30,7 @@ class TreeNeighbours(BaseEstimator):
         ranks = list(range(1, (n_neighbors or self.n_neighbors) + 1))
         # Asked in the tree's own order, one query finds the leaves of the last still in the cache.
         order = self.tree_.indices if len(X) == self.tree_.n else np.arange(len(X))
-        distances, found = self.tree_.query(X[order], ranks, workers=cores())
+        distances, found = self.tree_.query(X[order], ranks, workers=self.n_jobs or cores())
         back = np.argsort(order)
         return (distances[back], found[back]) if return_distance else found[back]
 

@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from ids_mlflow.console import say
 from ids_mlflow.errors import IdsMlflowError, SettingsError
+from ids_mlflow.interrupts import unwind_on_signals
 from ids_mlflow.parallel import cores
 from ids_mlflow.plaintext import without_passwords
 
@@ -110,8 +111,7 @@ def _stop_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    unwind_on_signals()
     with suppress(KeyboardInterrupt):
         _work = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_stop_with_parent, daemon=True).start()

@@ -34,7 +34,7 @@ def calibrate(
     data: str,
     false_alarm_rate: float | None = None,
     label: str | None = None,
-    benign: Sequence[str] | None = None,
+    benign: Sequence[str] = (),
     register: str | None = None,
 ) -> Result:
     """Log a copy of the model that flags the given share of flows like these. Nothing is retrained."""
@@ -43,7 +43,7 @@ def calibrate(
     with detector_folder(model) as folder:
         detector = load_detector(folder)
         rule, origin = detector.rule, detector.origin
-        logits, novelty, others = _benign_signals(detector, source, label, benign or ())
+        logits, novelty, others = _benign_signals(detector, source, label, benign)
         if others:
             say(f"Left out {others:,} flows that are not labelled benign")
         before = rule.decide(logits, novelty)

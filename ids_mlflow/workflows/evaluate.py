@@ -27,14 +27,14 @@ def evaluate(
     model: str,
     data: str,
     label: str | None = None,
-    benign: Sequence[str] | None = None,
+    benign: Sequence[str] = (),
     label_map: str | None = None,
 ) -> Result:
     """Score a logged model on labelled files, whole, and log the metrics and figures of a test."""
     timed, renames = Stopwatch(), read_label_map(label_map)
     source, detector = locate(data=data), fetch_detector(model)
     with timed("scoring"):
-        found = judge_labelled(detector, source, label, benign or (), renames)
+        found = judge_labelled(detector, source, label, benign, renames)
     if found.dropped:
         say(
             f"Dropped rows: {listing(f'{count:,} {reason}' for reason, count in found.dropped.items())}"
