@@ -95,7 +95,7 @@ def table(rows):
 
 
 def main(page, parts):
-    """Run the parts named on the command line, or all. Each replaces its marked place in the page."""
+    """Run the parts named on the command line, or all. Each fills its marked place in the page."""
     parser = argparse.ArgumentParser(description=f"Measure, and write the tables of docs/{page}.")
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(p.__name__ for p in parts)}")
     wanted = parser.parse_args().parts

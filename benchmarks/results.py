@@ -1,4 +1,4 @@
-"""Writes the tables of docs/results.md from real runs: `python -m benchmarks.results [part ...]`."""
+"""Writes the tables of docs/results.md: `python -m benchmarks.results [part ...]`."""
 
 from pathlib import Path
 from statistics import fmean, stdev

@@ -1,4 +1,4 @@
-"""The reference page, from the tables that the program runs on: `python -m ids_mlflow.reference`."""
+"""Writes the reference page from the program's own tables: `python -m ids_mlflow.reference`."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -48,7 +48,8 @@ def reference_page() -> str:
 
 def _table(parameters: Mapping[str, Parameter]) -> str:
     rows = [
-        f"| `{name}` | {'required' if p.required else as_text(p.default)} | {'a list: ' * p.many}{p.expects} | {p.help} |\n"
+        f"| `{name}` | {'required' if p.required else as_text(p.default)} | "
+        f"{'a list: ' * p.many}{p.expects} | {p.help} |\n"
         for name, p in parameters.items()
     ]
     return "| Name | Default | Values | Meaning |\n|---|---|---|---|\n" + "".join(rows)

@@ -129,7 +129,10 @@ def test_lower_layers_know_no_mlflow_optuna_click_or_keras():
         for name in layers
         for path in ROOT.glob(f"ids_mlflow/{name}/[a-z]*.py")
     ]
-    script = f"import sys, {', '.join(modules)}; print({{'mlflow', 'optuna', 'click', 'keras'}} & set(sys.modules))"
+    script = (
+        f"import sys, {', '.join(modules)}; print({{'mlflow', 'optuna', 'click', 'keras'}} "
+        "& set(sys.modules))"
+    )
     assert run(sys.executable, "-c", script).stdout == "set()\n"
 
 

@@ -13,8 +13,8 @@ _END = "(src|source|dst|dest|destination|orig|resp|client|server|local|remote)"
 _BY_NAME = {
     "row number": r"unnamed\d*|index(level\d+)?|idx|(row|record|line|seq|serial)(no|num|number)"
     r"|row|no|pkseqid",
-    "flow identifier": r"(flow|session|conn|connection|community|record|row|event)?(id|uid|uuid|guid)"
-    r"|tunnelparents",
+    "flow identifier": r"(flow|session|conn|connection|community|record|row|event)?"
+    r"(id|uid|uuid|guid)|tunnelparents",
     "address": rf"(ipv[46]|id)?{_END}(h|host|hostname|(ip|ipv[46]|mac)?(addr|address)?)"
     rf"|(ip|mac|eth){_END}?(addr|address)?|[sd](addr|ip|mac|a)",
     "source port": r"(l4|tcp|udp)?(src|source|orig|client|s)(port|pt)|idorigp|sp",

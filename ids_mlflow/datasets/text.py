@@ -159,7 +159,8 @@ def _decimal_points(source: str, name: str, array: pa.Array) -> pa.Array:
     grouped = array.filter(pc.match_substring_regex(array, r"^\s*-?[1-9]\d{0,2}\.\d{3}\s*$"))
     if len(grouped):
         raise DataError(
-            f"{source}, column {name.strip()!r}: {grouped[0].as_py()!r} is ambiguous beside decimal "
+            f"{source}, column {name.strip()!r}: "
+            f"{grouped[0].as_py()!r} is ambiguous beside decimal "
             "commas; save the file without thousands separators"
         )
     return pc.replace_substring_regex(array, r"^\s*(-?\d+),(\d+([eE][-+]?\d+)?)\s*$", r"\1.\2")

@@ -51,9 +51,15 @@ class Comparison:
     def verdict(self) -> str:
         best = f"{self.best} has the best val_{self.metric}."
         if len(self.runs) == len(self.mean):
-            return f"{best} With one run each, the methods cannot be told apart; give more seeds or folds."
+            return (
+                f"{best} With one run each, the methods cannot be told apart; give more "
+                "seeds or folds."
+            )
         if self.alike:
-            return f"{best} On test_{self.metric}, {', '.join(self.alike)} cannot be told apart from it."
+            return (
+                f"{best} On test_{self.metric}, {', '.join(self.alike)} cannot be told "
+                "apart from it."
+            )
         return f"{best} On test_{self.metric}, every other method differs from it."
 
     def table(self) -> list[list[str]]:
@@ -72,7 +78,10 @@ class Comparison:
         return rows
 
     def write(self, folder: Path) -> None:
-        note = "Mean ± standard deviation over the runs. The difference is paired, with its 95% interval."
+        note = (
+            "Mean ± standard deviation over the runs. The difference is paired, with its "
+            "95% interval."
+        )
         text = f"# Comparison\n\n{markdown_table(self.table())}\n{note}\n\n{self.verdict()}\n"
         (folder / "comparison.md").write_text(text, encoding="utf-8")
         whole = self.mean.add_suffix(" mean").join(self.spread.add_suffix(" sd"))

@@ -36,7 +36,10 @@ def as_markdown(report: dict[str, Any]) -> str:
         ),
         "Checks": (["Check", "Found"], checks.items()),
     }
-    text = f"# Data report\n\nLabel column: {for_markdown(report['label_column'])}. Features: {report['features']}.\n"
+    text = (
+        f"# Data report\n\nLabel column: {for_markdown(report['label_column'])}. Features: "
+        f"{report['features']}.\n"
+    )
     for title, (header, rows) in sections.items():
         text += f"\n## {title}\n\n" + (markdown_table([header, *rows]) if rows else "None.\n")
     return text

@@ -15,7 +15,7 @@ from ids_mlflow.preprocessing.split import PARTS
 
 
 def export_npz(folder: Path, prepared: Prepared, imager: Imager) -> None:
-    """A file per part, with `images`, `labels` and `classes`. Images are written as they are made."""
+    """A file per part, with `images`, `labels` and `classes`. Images are streamed into it."""
     for name in PARTS:
         part: Part = getattr(prepared, name)
         path = folder / f"{name}.npz"

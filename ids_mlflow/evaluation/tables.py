@@ -63,7 +63,7 @@ def write_predictions(stem: Path, outcome: Outcome) -> None:
 def _inert(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(array.type):
         return _inert(array.dictionary).take(array.indices)
-    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
-        if pc.match_substring_regex(array, FORMULA).true_count:
-            return pc.replace_substring_regex(array, FORMULA, r"'\1", max_replacements=1)
+    is_text = array.type in (pa.string(), pa.large_string())
+    if is_text and pc.match_substring_regex(array, FORMULA).true_count:
+        return pc.replace_substring_regex(array, FORMULA, r"'\1", max_replacements=1)
     return array

@@ -38,7 +38,7 @@ class Imager(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         return pixels.reshape(len(X), *self.shape_)
 
     def footprints(self) -> np.ndarray:
-        """How each feature is spread over the image: (features, height, width), each summing to 1."""
+        """(features, height, width): how each feature is shared out over the image."""
         count = self.n_features_in_
         if self.pixel_ is not None:
             spread = self.pixel_[:, None] == np.arange(self.shape_[0] * self.shape_[1])

@@ -45,7 +45,7 @@ class IGTD(Imager):
 
 
 def ranks(X: np.ndarray) -> np.ndarray:
-    """The symmetric matrix of the ranks of the distances between columns, as shares of all pairs."""
+    """The matrix of the ranks of the distances between columns, as shares of all pairs."""
     from scipy.spatial.distance import squareform
     from scipy.stats import rankdata
 

@@ -87,7 +87,7 @@ def from_flows(
     name: str | None = None,
     digest: str | None = None,
 ) -> FlowDataset:
-    """`mlflow.data.from_flows`: a file, folder or glob; or a named data set's `train` or `test` part."""
+    """`mlflow.data.from_flows`: a file, folder or glob, or one `role` of a named data set."""
     from ids_mlflow.datasets.source import locate
     from ids_mlflow.errors import DataError
     from ids_mlflow.settings import parse

@@ -1,4 +1,4 @@
-"""`mlflow.models.evaluate(..., evaluators="ids")`: this project's metrics and figures for any classifier.
+"""`mlflow.models.evaluate(..., evaluators="ids")`: our metrics and figures for any classifier.
 
 `evaluator_config` may give `benign` (the benign label, where it is not obvious) and `prefix`.
 """

@@ -167,7 +167,8 @@ def _check(parts: dict[str, Part], classes: list[str]) -> None:
     trained = np.unique(parts["train"].y)
     if len(trained) < 2 or trained[0] != 0:
         raise DataError(
-            f"the training part has only {listing(classes[at] for at in trained)}, and needs benign "
+            f"the training part has only {listing(classes[at] for at in trained)}, "
+            "and needs benign "
             "flows and attacks; give more flows or choose another split"
         )
 

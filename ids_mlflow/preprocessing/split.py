@@ -30,7 +30,7 @@ def at_random(
 
 
 def by_time(times: np.ndarray, with_val: bool, with_test: bool) -> np.ndarray:
-    """The latest rows are for test and those before them for validation. Equal times stay together."""
+    """The latest rows are for test, those before for validation. Equal times stay together."""
     parts = np.full(len(times), TRAIN, np.int8)
     for part, share, wanted in ((TEST, TEST_SHARE, with_test), (VAL, VAL_SHARE, with_val)):
         if wanted:

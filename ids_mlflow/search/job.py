@@ -45,7 +45,7 @@ class Job:
         ]
 
     def open_round(self, title: str, *entrants: object) -> optuna.Study:
-        """A small study of its own, so that its trainings are shared out and resumed like trials."""
+        """A study of its own, so that its trainings are shared out and resumed like trials."""
         name = f"{self.study}/{title}-{cache.digest(*entrants)[:6]}"
         storage = open_storage(self.storage)
         return optuna.create_study(

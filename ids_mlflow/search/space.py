@@ -30,7 +30,8 @@ def read_space(search: Mapping[str, Any]) -> Space:
             raise SettingsError(f"unknown setting {name!r}; {suggestion(str(name), PARAMETERS)}")
         if name in Settings().rows():
             raise SettingsError(
-                f"{name} changes the validation rows, so its trials would not compare; fix it instead"
+                f"{name} changes the validation rows, so its trials would not compare; "
+                "fix it instead"
             )
     # The method comes first, since it decides which of the others matter.
     return {
@@ -60,7 +61,7 @@ def suggest(trial: Trial, space: Space, base: Mapping[str, Any]) -> dict[str, An
 def references(
     space: Space, base: Mapping[str, Any], first: Mapping[str, dict[str, Any]]
 ) -> dict[str, dict[str, Any]]:
-    """The searched settings as the defaults have them, as the method's paper has, and as `first` says."""
+    """The searched settings as in the defaults, in the method's paper and in `first`."""
     defaults = resolve(base)
     changes = {"defaults": {}, "paper": recipe_values("paper", defaults.method), **first}
     found: dict[str, dict[str, Any]] = {}

@@ -28,7 +28,8 @@ Objective = Callable[[optuna.Trial, int], float | Sequence[float]]
 def storage_url(given: str | None) -> str:
     if given and without_passwords(given) != given:
         raise SettingsError(
-            "storage holds a password, and `mlflow run` logs every -P; put the URL in IDS_MLFLOW_STORAGE"
+            "storage holds a password, and `mlflow run` logs every -P; "
+            "put the URL in IDS_MLFLOW_STORAGE"
         )
     return given or os.environ.get("IDS_MLFLOW_STORAGE") or "sqlite:///optuna.db"
 
@@ -79,7 +80,7 @@ def finished(study: optuna.Study) -> list[FrozenTrial]:
 def fill(
     study: optuna.Study, total: int, objective: Objective, deadline: float = float("inf")
 ) -> None:
-    """Run trials until the study has `total` or the time is up, then wait for other workers' trials.
+    """Run trials until the study has `total` or time is up, then wait for the other workers'.
 
     `objective` also gets the trial's slot, from 0 to `total` - 1, which a rerun inherits.
     """
@@ -104,7 +105,8 @@ def check_first_failures(study: optuna.Study, total: int) -> None:
         state_of(trial) == "failed" for trial in done
     ):
         raise ModelError(
-            f"the first {len(recent)} trials all failed; the last with: {done[-1].user_attrs['error']}"
+            f"the first {len(recent)} trials all failed; the last with: "
+            f"{done[-1].user_attrs['error']}"
         )
 
 

@@ -40,7 +40,8 @@ def run_locally(work: Work, count: int) -> None:
         for worker in workers:
             if worker.wait():
                 say(
-                    f"A worker was lost (status {worker.returncode}); the others take over its trial"
+                    f"A worker was lost (status {worker.returncode}); "
+                    "the others take over its trial"
                 )
     finally:
         for worker in workers:

@@ -20,7 +20,7 @@ class DetectorModel:
         return self.detector
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> np.ndarray | pd.DataFrame:
-        """Class names; with the parameter `details` or `explain`, the table that `predict` writes."""
+        """Class names; with the parameter `details` or `explain`, a table with scores."""
         options = params or {}
         if isinstance(data, dict):  # columns, or the cells of one flow
             data = {name: np.atleast_1d(cells) for name, cells in data.items()}

@@ -19,7 +19,8 @@ CHAMPION, CHALLENGER = "champion", "challenger"
 # Runs with the same value were validated on the same rows, for the same task.
 VALIDATION_TAG = "ids.validation"
 _PREVIOUS = "ids.previous_champion"
-_DESCRIBED = "dataset data task split method recipe network balance epochs seed false_alarm_rate decision".split()
+_DESCRIBED = """dataset data task split method recipe network balance epochs seed
+false_alarm_rate decision""".split()
 _SCORES = "accuracy macro_f1 recall fpr recall_unseen".split()
 
 
@@ -58,7 +59,8 @@ def best_run(runs: list[Run], metric: str) -> Run:
     best = max((run for run in alike if "model_uri" in run.data.tags), key=quality)
     if len(scored) > len(alike):
         say(
-            f"Passed over {len(scored) - len(honest)} leaky runs, and {len(honest) - len(alike)} with "
+            f"Passed over {len(scored) - len(honest)} leaky runs, "
+            f"and {len(honest) - len(alike)} with "
             f"other data, task or split than the newest, {newest.info.run_name}"
         )
     baselines = [
@@ -66,7 +68,8 @@ def best_run(runs: list[Run], metric: str) -> Run:
     ]
     if baseline := max(baselines, key=quality, default=None):
         say(
-            f"The baseline {baseline.info.run_name} scored better ({key} {baseline.data.metrics[key]:.4f} "
+            f"The baseline {baseline.info.run_name} scored better ({key} "
+            f"{baseline.data.metrics[key]:.4f} "
             f"against {best.data.metrics[key]:.4f}), but baselines log no model"
         )
     return best
@@ -156,7 +159,8 @@ def _description(run: Run) -> str:
         limits.append("It was trained on synthetic flows and detects nothing real.")
     if origin := tags.get("ids.calibrated_from"):
         limits.append(
-            f"Its thresholds were reset on a site's flows; the network is that of {for_markdown(origin)}."
+            "Its thresholds were reset on a site's flows; "
+            f"the network is that of {for_markdown(origin)}."
         )
     return "\n\n".join(
         [

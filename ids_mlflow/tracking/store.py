@@ -56,7 +56,8 @@ def _check_reachable(uri: str) -> None:
         )
     except MlflowException as error:
         raise ModelError(
-            f"no MLflow server answers at {without_passwords(uri)}; start it or unset MLFLOW_TRACKING_URI"
+            f"no MLflow server answers at {without_passwords(uri)}; "
+            "start it or unset MLFLOW_TRACKING_URI"
         ) from error
 
 

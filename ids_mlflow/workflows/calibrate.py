@@ -37,7 +37,7 @@ def calibrate(
     benign: Sequence[str] = (),
     register: str | None = None,
 ) -> Result:
-    """Log a copy of the model that flags the given share of flows like these. Nothing is retrained."""
+    """Log a copy of the model that flags the given share of flows like these."""
     check_name(register or "")
     source = locate(data=data)
     with detector_folder(model) as folder:

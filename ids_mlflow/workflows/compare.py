@@ -33,7 +33,7 @@ def compare(
     metric: str = "macro_f1",
     **given: Any,
 ) -> Result:
-    """A child run per method, fold and seed. Repeat the call to finish an interrupted comparison."""
+    """A child run per method, fold and seed. Repeat the call to finish an interrupted one."""
     if clash := given.keys() & ({"method", "seed"} | ({"fold"} if folds else set())):
         raise SettingsError(f"compare varies {clash.pop()} itself; give methods, seeds or folds")
     methods = list(dict.fromkeys(methods or PARAMETERS["method"].choices))
@@ -96,7 +96,8 @@ def _run_all(parent: Run, plan: list[Settings], source: Source, by_fold: bool) -
             with tracked("train", f"{stages.name}, {label}", parent.id) as run:
                 metrics = train_and_log(run, stages, quiet=True).metrics
         say(
-            f"{number}/{len(plan)} {settings.method}, {label}: validation accuracy {metrics['val_accuracy']:.4f}"
+            f"{number}/{len(plan)} {settings.method}, {label}: "
+            f"validation accuracy {metrics['val_accuracy']:.4f}"
         )
         rows.append({**metrics, **place})
     return pd.DataFrame(rows)

@@ -37,11 +37,13 @@ def evaluate(
         found = judge_labelled(detector, source, label, benign, renames)
     if found.dropped:
         say(
-            f"Dropped rows: {listing(f'{count:,} {reason}' for reason, count in found.dropped.items())}"
+            "Dropped rows: "
+            f"{listing(f'{count:,} {reason}' for reason, count in found.dropped.items())}"
         )
     if strange := found.classes[len(detector.classes) :]:
         say(
-            f"The model has no class {listing(strange)}; label_map aligns classes, and the binary scores need none"
+            f"The model has no class {listing(strange)}; label_map aligns classes, "
+            "and the binary scores need none"
         )
 
     origin = detector.origin

@@ -15,7 +15,7 @@ from ids_mlflow.workflows.stages import first_stages
 def imaging(
     *, from_run: str | None = None, export: str | None = None, output: str = "images", **given: Any
 ) -> Result:
-    """Fit a method on the training rows, log what its images look like, and export them if asked."""
+    """Fit a method on the training rows, log samples of its images, and export them if asked."""
     folder = Path(output).expanduser()
     if export and folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise SettingsError(f"output: {folder} is not empty; give a new folder")

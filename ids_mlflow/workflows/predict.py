@@ -17,7 +17,7 @@ from ids_mlflow.workflows.stages import Stopwatch
 def predict(
     *, model: str, data: str, output: str = "predictions.csv", explain: bool = False
 ) -> Result:
-    """Write a row per flow to `output`. The run records the shares that show drift, not the flows."""
+    """Write a row per flow to `output`. The run records the drift, not the flows."""
     paths, target = find_paths(data), Path(output).expanduser()
     if target.is_dir() or not target.parent.is_dir():
         raise SettingsError(f"output: cannot write {target}; give a file in a folder that exists")

@@ -9,7 +9,7 @@ from ids_mlflow.workflows.stages import data_name, first_stages
 
 @entry_point
 def preprocess(**given: Any) -> Result:
-    """Read, clean, split, encode and balance. Later runs can go on from this one with `from_run`."""
+    """Read, clean, split, encode and balance. Later runs go on from this one with `from_run`."""
     stages = first_stages(given)
 
     from ids_mlflow.tracking.lineage import publish_stages

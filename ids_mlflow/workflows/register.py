@@ -112,7 +112,8 @@ def _contest(
     wins = merit(metric, ours) > merit(metric, theirs)
     return (
         wins,
-        f"on {rows} its {metric} is {ours:.4f}, {'' if wins else 'no '}better than the champion's {theirs:.4f}",
+        f"on {rows} its {metric} is {ours:.4f}, "
+        f"{'' if wins else 'no '}better than the champion's {theirs:.4f}",
     )
 
 

@@ -97,7 +97,8 @@ class Stages:
         )
         if self.settings.leaky:
             say(
-                "This run is leaky: its test rows are known from training, so its scores are inflated"
+                "This run is leaky: its test rows are known from training, "
+                "so its scores are inflated"
             )
         return self
 
@@ -155,7 +156,8 @@ def _restored(given: Mapping[str, Any], from_run: str) -> Stages:
     for name, value in given.items():
         if STAGE_OF[name] == "data" and value != inherited.get(name):
             raise SettingsError(
-                f"run {from_run} was prepared with {name}={as_text(inherited.get(name))}; leave out {name} or from_run"
+                f"run {from_run} was prepared with {name}={as_text(inherited.get(name))}; "
+                f"leave out {name} or from_run"
             )
     if given.get("method", inherited["method"]) != inherited["method"]:
         inherited = {name: value for name, value in inherited.items() if STAGE_OF[name] == "data"}

@@ -111,7 +111,8 @@ def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], 
     if "method" not in space:
         if idle := space.keys() - settings.of(*STAGES).keys():
             raise SettingsError(
-                f"{plan.name} searches {listing(sorted(idle))}, which method={settings.method} lacks"
+                f"{plan.name} searches {listing(sorted(idle))}, "
+                f"which method={settings.method} lacks"
             )
         if not space:
             raise SettingsError(f"every setting that {plan.name} searches is fixed by the command")
@@ -168,7 +169,8 @@ def _create_or_join(job: Job, stages: Stages) -> tuple[optuna.Study, str | None]
         part for part, digest in identity.items() if search.user_attrs["identity"][part] != digest
     ]:
         raise SettingsError(
-            f"the study {job.study!r} was begun with other {listing(changed)}; start a new one with study=NAME"
+            f"the study {job.study!r} was begun with other {listing(changed)}; "
+            "start a new one with study=NAME"
         )
     parent_id = search.user_attrs.get("parent_run")
     if parent_id and get_run(parent_id).info.lifecycle_stage != "active":
@@ -189,7 +191,8 @@ def _conclude(job: Job, parent: Run, stages: Stages) -> tuple[Result, str]:
 
     def crown(trial: optuna.Trial, _slot: int) -> list[float]:
         say(
-            f"The winner is {report.title_of(winner)}: {report.describe(winner.user_attrs['values'])}"
+            f"The winner is {report.title_of(winner)}: "
+            f"{report.describe(winner.user_attrs['values'])}"
         )
         with tracked(
             "train", f"winner: {settings.method} on {data_name(settings)}", parent.id

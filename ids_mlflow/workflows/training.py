@@ -86,7 +86,10 @@ def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
     with progress("Training", total=epochs, unit="epoch") as bar:
 
         def show(epoch: "Epoch") -> None:
-            scores = f"loss {epoch.metrics['loss']:.4f}, validation accuracy {epoch.metrics['val_accuracy']:.4f}"
+            scores = (
+                f"loss {epoch.metrics['loss']:.4f}, validation accuracy "
+                f"{epoch.metrics['val_accuracy']:.4f}"
+            )
             bar.set_postfix_str(scores, refresh=False)
             bar.update()
             if bar.disable and not quiet:
@@ -138,10 +141,12 @@ def _explain_gap(stages: Stages, metrics: dict[str, float], unseen: np.ndarray |
         return
     if unseen is not None and unseen.mean() > 0.005:
         print(
-            f"Test is below validation because the test flows are other traffic: {unseen.mean():.0%} of them "
+            "Test is below validation because the test flows are other traffic: "
+            f"{unseen.mean():.0%} of them "
             "are attack types that training never saw."
         )
     elif stages.settings.split != "random":
         print(
-            "Test is below validation because the test flows come from another capture than the training flows."
+            "Test is below validation because the test flows come from another capture than the "
+            "training flows."
         )

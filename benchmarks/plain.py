@@ -1,0 +1,168 @@
+"""The usual way, with pandas, imbalanced-learn, cv2, Keras and Optuna.
+
+They borrow our feature layout and our network's layer sizes, and nothing else.
+Run as `python -m benchmarks.plain <function> <arguments>`; each prints one line of JSON.
+"""
+
+import json
+import sys
+import time
+
+import cv2
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import data
+from ids_mlflow.datasets import kdd
+from ids_mlflow.imaging import DeepInsight
+
+
+def read_nsl_kdd():
+    frame = pd.read_csv(
+        data("nsl-kdd/KDDTrain+.txt.gz"), names=[*kdd.COLUMNS, "label", "difficulty"]
+    )
+    X = pd.get_dummies(frame[list(kdd.COLUMNS)]).astype(float)
+    return X.to_numpy(), pd.factorize(frame["label"].map(kdd.FAMILIES))[0]
+
+
+def min_max(X):
+    return (X - X.min(axis=0)) / np.maximum(np.ptp(X, axis=0), 1e-9)
+
+
+def bank(size=3, wavelength=4, orientation=0, aspect_ratio=1, sigma=0.5, phase=0, count=2):
+    angles = np.radians(orientation + 180 * np.arange(count) / count)
+    return [
+        cv2.getGaborKernel((size, size), sigma, a, wavelength, aspect_ratio, np.radians(phase))
+        for a in angles
+    ]
+
+
+def images_one_by_one(X, layout, kernels):
+    side, images = layout.shape_[0], []
+    for row in X:
+        image = np.zeros(side * side, np.float32)
+        image[layout.pixel_] = row
+        image = image.reshape(side, side)
+        images.append(
+            np.dstack([cv2.filter2D(image, -1, kernel) for kernel in kernels]) if kernels else image
+        )
+    return np.array(images)
+
+
+def network(shape, optimizer="adam", stride=2, dropout=0.0):
+    import keras
+    from keras.layers import Conv2D, Dense, Dropout, Flatten
+
+    def then():
+        return [Dropout(dropout)] if dropout else []
+
+    def conv(stride):
+        return Conv2D(16, 3, stride, "same", activation="relu")
+
+    layers = [conv(stride), conv(stride), *then(), conv(1), *then(), Flatten()]
+    layers += [Dense(128, "relu"), *then(), Dense(64, "relu"), *then(), Dense(5, "softmax")]
+    model = keras.Sequential([keras.Input(shape), *layers])
+    model.compile(optimizer, "sparse_categorical_crossentropy", metrics=["accuracy"])
+    return model
+
+
+def fit_until(model, train, val, goal, most_epochs):
+    """Keras's defaults, an epoch at a time."""
+    for epoch in range(1, most_epochs + 1):  # noqa: B007
+        accuracy = model.fit(*train, validation_data=val, verbose=0).history["val_accuracy"][0]
+        if accuracy >= goal:
+            break
+    return {"epochs": epoch, "accuracy": accuracy}
+
+
+def pipeline(goal, kept_file):
+    """Siddiqi and Pak's steps in their order: balance, image, split, train, log."""
+    import mlflow
+    from imblearn.combine import SMOTEENN
+    from sklearn.model_selection import train_test_split
+
+    X, y = read_nsl_kdd()
+    start, balancer = time.perf_counter(), SMOTEENN(random_state=0)
+    X, y = balancer.fit_resample(min_max(X), y)
+    balancing = time.perf_counter() - start
+    np.save(kept_file, balancer.enn_.sample_indices_)
+    images = images_one_by_one(X, DeepInsight().fit(X), bank(count=1))
+    train_x, test_x, train_y, test_y = train_test_split(images, y, test_size=0.2, random_state=0)
+    model = network(images.shape[1:], stride=1, dropout=0.2)
+    found = fit_until(model, (train_x, train_y), (test_x, test_y), float(goal), 3)
+    with mlflow.start_run():
+        mlflow.keras.log_model(model, name="model", pip_requirements=["keras"])
+    return found | {"balancing": balancing}
+
+
+def sweep(trials):
+    """Each trial reads, images and trains to the end, with our rows, batch size and schedule."""
+    import keras
+    import optuna
+    from sklearn.metrics import f1_score
+
+    from ids_mlflow.workflows.stages import first_stages
+
+    ours = first_stages({"dataset": "nsl-kdd"})
+    rows, balanced, val = (
+        part.rows for part in (ours.prepared.train, ours.prepared.balanced, ours.prepared.val)
+    )
+
+    def objective(trial):
+        kernels = bank(
+            trial.suggest_categorical("gabor_kernel_size", [3, 5, 7]),
+            trial.suggest_float("gabor_wavelength", 2, 12, log=True),
+            trial.suggest_float("gabor_orientation", 0, 180),
+            trial.suggest_float("gabor_aspect_ratio", 0.3, 2, log=True),
+            trial.suggest_float("gabor_sigma", 0.3, 3, log=True),
+            trial.suggest_float("gabor_phase", -90, 90),
+            trial.suggest_categorical("gabor_orientations", [1, 2, 4]),
+        )
+        X, y = read_nsl_kdd()
+        X[:, :38] = np.log1p(X[:, :38])  # the numeric columns come first
+        X[:, :38] = (X[:, :38] - X[rows, :38].mean(axis=0)) / (X[rows, :38].std(axis=0) + 1e-9)
+        X = X.clip(-12, 12)
+        images = images_one_by_one(X, DeepInsight().fit(X[rows]), kernels)
+        images /= images[rows].std()
+        keras.backend.clear_session()
+        steps = ours.settings.epochs * len(balanced) // 256
+        rate = keras.optimizers.schedules.CosineDecay(
+            3e-4, 0.9 * steps, warmup_target=0.006, warmup_steps=steps // 10
+        )
+        model = network(images.shape[1:], keras.optimizers.Adam(rate))
+        model.fit(
+            images[balanced], y[balanced], batch_size=256, epochs=ours.settings.epochs, verbose=0
+        )
+        return f1_score(
+            y[val], model.predict(images[val], verbose=0).argmax(axis=1), average="macro"
+        )
+
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
+    study.optimize(objective, int(trials))
+    return {"best": study.best_value, "settings": study.best_params}
+
+
+def score(model_folder, path):
+    """CSV to CSV with pandas, a cv2 call per image and `model.predict`."""
+    from pathlib import Path
+
+    import keras
+
+    from ids_mlflow.detection.storage import load_detector
+
+    ours = load_detector(Path(model_folder))
+    encoder, model = ours.encoder, keras.saving.load_model(f"{model_folder}/network.keras")
+    start = time.perf_counter()
+    frame = pd.read_csv(path)
+    numbers = frame[encoder.names_].fillna(0).to_numpy().clip(encoder.low_, encoder.high_)
+    X = ((np.sign(numbers) * np.log1p(np.abs(numbers)) - encoder.centre_) * encoder.gain_).clip(
+        -12, 12
+    )
+    images = images_one_by_one(X[:, encoder.column_of_], ours.imager, list(ours.imager.kernels_))
+    said = np.array(ours.classes)[model.predict(images, verbose=0).argmax(axis=1)]
+    pd.DataFrame({"prediction": said}).to_csv("plain.csv", index=False)
+    return {"seconds": time.perf_counter() - start}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))
