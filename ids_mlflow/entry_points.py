@@ -161,14 +161,7 @@ def entry_point(function: Function) -> Function:
     def checked(**given: Any) -> Any:
         values = parse(given, entry.parameters)
         if path := values.pop("settings", None):
-            # The file may be a training run's, with settings of later stages too.
-            from_file = parse(read_yaml(path))
-            shared = (
-                name
-                for name in entry.parameters
-                if name in from_file and name not in entry.own.keys() - {"method"}
-            )
-            values = {name: from_file[name] for name in shared} | values
+            values = _from_file(path, function.__name__, values) | values
         for name, parameter in entry.own.items():
             if parameter.required and name not in values:
                 raise SettingsError(f"{function.__name__} needs {name}: {parameter.help}")
@@ -176,3 +169,18 @@ def entry_point(function: Function) -> Function:
         return function(**values)
 
     return cast(Function, checked)
+
+
+def _from_file(path: str, entry_point: str, explicit: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a file, perhaps a whole run's, that apply to this call."""
+    found = parse(read_yaml(path))
+    overruled = {"method", "seed", "fold", "folds"} if entry_point == "compare" else set()
+    if "data" in explicit or explicit.get("dataset") not in (None, found.get("dataset")):
+        overruled |= {"dataset", "data", "val_data", "test_data"}
+    # These two splits follow from the files, so they do not outlast them.
+    if found.get("split") in ("official", "random") and "test_data" in overruled | explicit.keys():
+        overruled.add("split")
+    if explicit.get("network") not in (None, found.get("network")):
+        overruled.add("filters")
+    wanted = ENTRY_POINTS[entry_point].parameters.keys() - overruled
+    return {name: value for name, value in found.items() if name in wanted}

@@ -277,4 +277,6 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     )
     values = recipe | values
     own = ARCHITECTURES[values.get("network", Settings.network)]
-    return Settings(**{"filters": own.filters, "dense_widths": own.dense_widths} | values)
+    values.setdefault("filters", own.filters)
+    values.setdefault("dense_widths", own.dense_widths)
+    return Settings(**values)

@@ -113,6 +113,10 @@ def test_2018_days_of_80_and_84_columns_together(home):
         "Dst IP",
     }
 
+    saved(cic_flows(0, ["Benign", "Bot"], seed=2), folder / f"Wednesday-14-02-2018{ending}")
+    files = prepared_from(None, dataset="cse-cic-ids2018", split="file").report["files"]
+    assert [names[0][:3] for names in files.values()] == ["Wed", "Thu", "Fri"]
+
 
 def test_cicflowmeter_versions_share_their_keys():
     keys = [[column_key(name) for name in cic_flows(version, ["x"])] for version in range(3)]
@@ -236,3 +240,13 @@ def test_a_failed_download_leaves_nothing_and_says_what_to_put_where(fault, mirr
     assert not [
         path for path in (tmp_path / "cache/data/nsl-kdd").iterdir() if path.suffix != ".lock"
     ]
+
+
+@pytest.mark.parametrize(("year", "latest"), [(2018, 1), (2025, 11)])
+def test_only_the_published_captures_have_the_office_clock(year, latest, tmp_path):
+    hours = np.resize([9, 10, 11, 1], 120)
+    frame = cic_flows(0, ["Benign", "Bot", "DoS"])
+    path = saved(
+        frame.assign(Timestamp=[f"16/02/{year} {h:02}:00:00" for h in hours]), tmp_path / "a.csv"
+    )
+    assert set(hours[prepared_from(path, split="time").test.rows]) == {latest}

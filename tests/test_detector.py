@@ -199,5 +199,7 @@ def test_calibrate_holds_the_rate_on_a_sites_other_flows(planted, experiment):
         for uri in (before, after)
     ]
     assert flagged[0] > 0.1 and flagged[1] == pytest.approx(0.05, abs=0.015)
-    with pytest.raises(DataError, match="takes 20 benign flows"):
-        ids_mlflow.calibrate(model=before, data=saved(others[:9].drop(columns="label"), "few.csv"))
+    with pytest.raises(DataError, match=r"takes 20 benign flows .* there are 9"):
+        ids_mlflow.calibrate(
+            model=before, data=saved(others[:9].assign(label="No Label"), "few.csv")
+        )

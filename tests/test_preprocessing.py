@@ -30,6 +30,8 @@ LEAKS = {
     "token": [f"t{at * 7919:x}z" for at in range(400)],
     "is_attack": ATTACK.astype(int),
     "evil": ATTACK,
+    "final_verdict": ATTACK.astype(int),
+    "is_dns_attack": ATTACK.astype(int),
     "subcategory": RNG.choice(["a", "b"], 400),
     "tool": np.where(ATTACK, RNG.choice(["hulk", "nmap"], 400), "-"),
     "code": FRAME["label"].map({"Benign": 0, "DoS": 7}).fillna(3),
@@ -46,10 +48,12 @@ def test_identifiers_and_second_labels_are_left_out_unless_kept(name, tmp_path):
 
 
 def test_a_predictive_feature_is_reported_but_kept(tmp_path):
-    frame = FRAME.assign(syn_flag=ATTACK.astype(int), zero=0)
+    frame = FRAME.assign(
+        syn_flag=ATTACK.astype(int), xFlag=ATTACK.map({True: "S0", False: "SF"}), zero=0
+    )
     prepared = prepared_from(saved(frame, tmp_path / "a.csv"))
-    assert prepared.encoder.names_ == [*FEATURES, "syn_flag", "zero"]
-    assert set(prepared.report["giveaway_columns"]) == {"bytes", "syn_flag"}
+    assert prepared.encoder.names_ == [*FEATURES, "syn_flag", "xFlag", "zero"]
+    assert set(prepared.report["giveaway_columns"]) == {"bytes", "syn_flag", "xFlag"}
     assert prepared.report["constant_columns"] == ["zero"]
 
 
@@ -230,3 +234,24 @@ def test_enn_keeps_the_rows_that_imbalanced_learn_keeps():
     plain.fit_resample(X, y)
     assert 100 < len(plain.sample_indices_) < 1400
     np.testing.assert_array_equal(edited_neighbours(X, y), np.sort(plain.sample_indices_))
+
+
+def test_identifiers_are_judged_on_all_files(tmp_path):
+    scan = own_flows(100).assign(dport=np.arange(100), peer="", tag="lab")
+    saved(scan, tmp_path / "1.csv")
+    saved(FRAME.assign(dport=80, peer="10.0.0.7", tag="site"), tmp_path / "2.csv")
+    assert prepared_from(tmp_path).report["left_out_columns"] == {"peer": "address"}
+
+
+def test_a_test_file_that_is_written_otherwise(tmp_path):
+    train = saved(FRAME, tmp_path / "train.csv")
+    flagged = saved(FRAME.assign(label=ATTACK.astype(int)), tmp_path / "flagged.csv")
+    counts = prepared_from(train, test_data=flagged, task="binary").report["class_counts"]["test"]
+    assert counts == {"Benign": (~ATTACK).sum(), "Attack": ATTACK.sum()}
+    with pytest.raises(DataError, match="'jitter' holds words where training had numbers"):
+        prepared_from(train, test_data=saved(FRAME.assign(jitter="low"), tmp_path / "words.csv"))
+
+
+def test_a_blank_time_column(tmp_path):
+    with pytest.raises(DataError, match="time column is blank"):
+        prepared_from(saved(FRAME.assign(ts=""), tmp_path / "a.csv"), split="time")

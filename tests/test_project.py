@@ -12,7 +12,7 @@ from helpers import IDS, ROOT, free_port, run
 
 import ids_mlflow
 from ids_mlflow.cli import cli
-from ids_mlflow.entry_points import ENTRY_POINTS
+from ids_mlflow.entry_points import ENTRY_POINTS, entry_point
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.reference import reference_page
 from ids_mlflow.settings import resolve
@@ -146,3 +146,18 @@ def test_housekeeping_commands(tmp_path, monkeypatch):
     assert "nsl-kdd: present" in listed and "kdd99: absent" in listed and "CC BY 4.0" in listed
     assert "table-1" in CliRunner().invoke(cli, "cache").output
     assert CliRunner().invoke(cli, "cache clear").output == "Freed 2.0 MB\n"
+
+
+def test_explicit_data_wins_over_a_settings_file(tmp_path):
+    path = tmp_path / "best.yaml"
+    path.write_text("dataset: nsl-kdd\nsplit: official\nmethod: pad\nseed: 3\nepochs: 2\n")
+
+    @entry_point
+    def compare(**given):
+        return {name: value for name, value in given.items() if value}
+
+    assert compare(settings=path, data="own.csv") == {
+        "data": "own.csv",
+        "epochs": 2,
+        "metric": "macro_f1",
+    }

@@ -68,6 +68,7 @@ MESS = {
     "reversed columns": FRAME.iloc[:, ::-1].to_csv(index=False),
     "index column": FRAME.to_csv(),
     "empty last column": CLEAN.replace("\n", ",\n"),
+    "rows end in a separator": joined(HEADER, *(f"{line}," for line in LINES)),
     "replacement character": CLEAN.replace(" - ", " \ufffd "),
     "byte 0x96": CLEAN.encode().replace(b" - ", b" \x96 "),
     "line break in a quoted cell": FRAME.assign(flow_id="a\nb").to_csv(index=False),
@@ -152,6 +153,7 @@ BAD = {
     joined(HEADER, *LINES, '1,"1,250",3,tcp,DoS'): "row 301, column 'bytes': '1,250' is ambiguous",
     CLEAN.replace("jitter", "Bytes"): "two columns are named 'Bytes'",
     CLEAN + MESS["reversed columns"]: "another column order",
+    joined(HEADER, *LINES, '1,2,3,"a,DoS', *LINES[:9], '1,2,3,"b,DoS'): "a stray quote",
     CLEAN.encode("utf-16"): "not UTF-8",
     joined(",".join(f"c{at}" for at in range(2001)), ",".join("1" * 2001)): "2,001 columns",
     joined(HEADER, *(f"1,2,3,tcp,c{at}" for at in range(501))): "over 500 different labels",
@@ -197,3 +199,8 @@ def test_max_rows_keeps_rare_labels(tmp_path, monkeypatch):
     assert table.row[sample["label"] == "rare"].tolist() == [18, 4322]
     assert 0.5 < (sample["label"] == "benign").mean() < 0.7
     np.testing.assert_array_equal(sample["bytes"], frame["bytes"][table.row - 1])
+
+
+def test_first_rows_without_numbers_are_rows(tmp_path):
+    (tmp_path / "a.csv").write_text(joined(HEADER, "-,-,-,a,DoS", "NaN,inf,NaN,b,DoS", *LINES))
+    assert len(table_of(tmp_path / "a.csv")) == 302

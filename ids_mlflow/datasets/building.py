@@ -56,6 +56,7 @@ class _Builder:
         self.numbers: Counter[str] = Counter()
         self.words: Counter[str] = Counter()
         self.skipped: Counter[str] = Counter()
+        self.stray_words: Counter[str] = Counter()
         self.label_numbers: dict[str, int] = {}
         self.spellings: Counter[str] = Counter()
         self.times: list[pa.Array] = []
@@ -111,6 +112,7 @@ class _Builder:
             "position": np.arange(len(chunk), dtype=np.int64) + self.rows_read,
         }
         self.rows_read += len(chunk)
+        self.stray_words += chunk.stray_words
         if key := self.schema.time:
             if key not in chunk.cells:
                 raise DataError(f"{chunk.source}: has no time column {self.schema.names[key]!r}")
@@ -146,7 +148,7 @@ class _Builder:
             weight = len(cells) // 64 + 1
             values = read_words(cells, self.vocabularies[key], MAX_DISTINCT_WORDS)
         else:
-            numbers, weight = read_numbers(chunk, key), 1
+            numbers, weight = read_numbers(chunk, key, settled=role != "train"), 1
             values = numbers.values
         if role == "train":
             self.numbers[key] += numbers.count * weight
@@ -177,9 +179,8 @@ class _Builder:
             "files": [file.name for file, _ in files],
             "roles": [role for _, role in files],
             "identifiers": self.schema.identifiers,
-            "left_out": {names[key]: reason for key, reason in left_out.items()},
+            "left_out": {names[key]: why for key, why in left_out.items()}
+            | self.schema.passed_over,
             "skipped": dict(+self.skipped),
-            "stray_words": {
-                names[k]: n for k, n in self.words.items() if n and not self.is_text[k]
-            },
+            "stray_words": dict(self.stray_words),
         }

@@ -13,6 +13,7 @@ from ids_mlflow.datasets.chunk import Chunk
 from ids_mlflow.errors import DataError
 
 _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "(empty)", "<na>"}
+_STRAY_WORDS = 20  # so many words in a numeric column are still taken for mishaps
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # 1,250 or 1 250 or (12) or 12- or 12 ms: meant as a number, but which?
@@ -69,8 +70,16 @@ class Numbers:
         return int(np.count_nonzero(~np.isnan(self.values))) + self.dressed
 
 
-def read_numbers(chunk: Chunk, key: str) -> Numbers:
+def read_numbers(chunk: Chunk, key: str, settled: bool = True) -> Numbers:
+    """`settled` says that training has found the column numeric."""
     numbers = Numbers.of(chunk.cells[key])
+    if numbers.words:
+        chunk.stray_words[chunk.names[key]] += numbers.words
+        if settled and numbers.words > max(numbers.count, _STRAY_WORDS):
+            raise DataError(
+                f"{chunk.source}: column {chunk.names[key]!r} holds words where training had "
+                "numbers; write it the same way, or train without it"
+            )
     if numbers.dressed:
         row = numbers.first_dressed
         raise DataError(

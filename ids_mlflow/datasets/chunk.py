@@ -21,6 +21,8 @@ class Chunk:
     names: dict[str, str]  # each key as the source spells it
     first_row: int = 0  # how many rows of the source came before
     skipped: Counter[str] = field(default_factory=Counter)  # lines that were no rows, by reason
+    passed_over: dict[str, str] = field(default_factory=dict)  # columns, with the reason
+    stray_words: Counter[str] = field(default_factory=Counter)  # met in numeric columns, by name
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values()), ()))
@@ -37,7 +39,9 @@ class Chunk:
             key = column_key(name)
             if key not in chunk.cells:
                 chunk.cells[key], chunk.names[key] = array, name
-            elif not _same(array, chunk.cells[key]):
+            elif _same(array, chunk.cells[key]):
+                chunk.passed_over[f"{name} (again)"] = "a copy"
+            else:
                 raise DataError(
                     f"{source}: two columns are named {name!r} and their values differ; rename one"
                 )

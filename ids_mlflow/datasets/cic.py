@@ -41,7 +41,17 @@ CIC_IDS_2017 = Dataset(
         "infiltration": None,
     },
     day_first=True,
-    office_clock=True,
+    chronology=(
+        "Monday",
+        "Tuesday",
+        "Wednesday",
+        "Thursday-WorkingHours-Morning",
+        "Thursday",
+        "Friday-WorkingHours-Morning",
+        "Afternoon-PortScan",
+        "Afternoon-DDos",
+    ),
+    office_clock_year=2017,
 )
 
 CSE_CIC_IDS2018 = Dataset(
@@ -58,5 +68,6 @@ CSE_CIC_IDS2018 = Dataset(
     ),
     columns=COLUMNS,
     day_first=True,
-    office_clock=True,
+    chronology=tuple(_DAYS),
+    office_clock_year=2018,
 )

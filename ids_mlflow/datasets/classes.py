@@ -48,14 +48,15 @@ def classes_of(
 
     classes = [class_of(label) for label in labels]
     words = {label_key(name) for name in benign} or BENIGN_WORDS
-    if not benign and spellings.keys() <= NO_WORDS | {"1", "true", "yes"}:
-        words = NO_WORDS
+    # 0 is benign where it is a flag, not where it is one of many class numbers.
+    if not benign and {key for key in spellings if key.lstrip("-").isdigit()} <= {"0", "1"}:
+        words = words | NO_WORDS
     harmless = {
         name
         for label, name in zip(labels, classes, strict=True)
         if name and words & {label_key(name), label_key(label) if benign else ""}
     }
-    benign_class = min(harmless, default=None)
+    benign_class = min(harmless, key=lambda name: (label_key(name) in NO_WORDS, name), default=None)
     attack = ATTACK if task == "binary" else None
     return [
         benign_class if name in harmless else name and (attack or name) for name in classes

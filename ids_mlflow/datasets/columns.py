@@ -10,11 +10,11 @@ from ids_mlflow.errors import SettingsError, suggestion
 
 
 def plain_key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold().replace("%", "pct"))
 
 
 _ALIASES = {plain_key(name): plain_key(names[0]) for names in SPELLINGS for name in names}
-_ALIASES |= {"tag": "label", "difficultylevel": "difficulty"}
+_ALIASES |= {"difficultylevel": "difficulty"}
 
 
 @lru_cache(maxsize=8192)

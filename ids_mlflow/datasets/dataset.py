@@ -43,8 +43,10 @@ class Dataset:
     # costs[true class][predicted class]
     costs: Mapping[str, Mapping[str, int]] | None = None
     day_first: bool | None = None
-    # Times are on a 12-hour clock without AM or PM, and were captured in working hours.
-    office_clock: bool = False
+    # Parts of the files' names, from the earliest capture to the latest.
+    chronology: tuple[str, ...] = ()
+    # In this year, times are on a 12-hour clock without AM or PM, and in working hours.
+    office_clock_year: int | None = None
     synthetic: bool = False
 
     def cost_matrix(self, classes: Sequence[str]) -> np.ndarray | None:
@@ -54,3 +56,8 @@ class Dataset:
         return np.array(
             [[self.costs[truth][guess] for guess in classes] for truth in classes], float
         )
+
+    def turn_of(self, file: str) -> int:
+        """The file's place in the chronology; one that is not in it comes last."""
+        turns = (at for at, part in enumerate(self.chronology) if part.lower() in file.lower())
+        return next(turns, len(self.chronology))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ids_mlflow.datasets import kdd
+from ids_mlflow.datasets.cells import plain_word
 from ids_mlflow.datasets.chunk import check_width
 from ids_mlflow.datasets.limits import MAX_LINE_BYTES
 from ids_mlflow.errors import DataError
@@ -24,6 +25,7 @@ class Header:
     lines: int  # before the first row
     quote: str | bool = '"'
     decimal_comma: bool = False
+    units: bool = False  # a line of them follows the names
 
 
 def find_header(source: str, text: str) -> Header:
@@ -78,10 +80,12 @@ def _delimited(source: str, lines: list[str]) -> Header:
     )
     if first:
         # Group names may stand above the column names, and units below: both repeat themselves.
-        _, names = max(rows[:first], key=lambda numbered: len(set(numbered[1]) - {""}))
-        if len(names) == width - 1:  # as R writes row names
-            names = ["", *names]
-        return Header(names, separator, rows[first - 1][0], decimal_comma=comma)
+        at = max(range(first), key=lambda at: len(set(rows[at][1]) - {""}))
+        names, below = rows[at][1], [row for _, row in rows[at + 1 :]]
+        if len(names) == width - 1:  # rows end in a separator, or begin with R's row names
+            names = ["", *names] if any(row[-1].strip() for row in below) else [*names, ""]
+        units = at + 2 == first < len(rows) and _holds_units(*below[:2])
+        return Header(names, separator, rows[at + units][0], decimal_comma=comma, units=units)
     if kdd_names := kdd.header_for(rows[0][1]):
         return Header(kdd_names, separator, rows[0][0] - 1, decimal_comma=comma)
     raise DataError(f"{source}: line {rows[0][0]} holds values; add a header with the column names")
@@ -101,6 +105,12 @@ def _regularity(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
 
 def _filled(row: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
+
+
+def _holds_units(row: list[str], data: list[str]) -> bool:
+    """Whether it has words where the next row has numbers. Blanks and infinities are data."""
+    over_numbers = (plain_word(a) for a, b in zip(row, data, strict=False) if _FIGURE.fullmatch(b))
+    return len(row) == len(data) and any(word and "inf" not in word for word in over_numbers)
 
 
 def _is_data(row: list[str], width: int) -> bool:

@@ -44,14 +44,15 @@ def identifier_by_name(name: str) -> str | None:
     return "identifier" if _ID_ENDING.search(name) and not _KIND_OF_TRAFFIC.search(key) else None
 
 
-def identifier_by_content(array: pa.Array) -> str | None:
+def identifier_by_content(name: str, array: pa.Array) -> str | None:
     """What kind of identifier these cells are, if any."""
     if pa.types.is_timestamp(array.type) or pa.types.is_date(array.type):
         return TIMESTAMP
     numbers = Numbers.of(array)
     values = numbers.values[np.isfinite(numbers.values)]
     if len(values) > numbers.words + numbers.dressed:
-        return _numeric_identifier(values) if len(values) >= _ENOUGH_ROWS else None
+        is_port = re.search("port|respp$", plain_key(name))  # which a scan counts through
+        return _numeric_identifier(values) if len(values) >= _ENOUGH_ROWS and not is_port else None
     words = [word for word in map(plain_word, distinct(array)[0]) if word]
     # Times first: 10:15:00 would pass for an IPv6 address.
     for reason, pattern in reversed(_BY_CONTENT.items()):

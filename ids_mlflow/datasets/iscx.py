@@ -38,5 +38,6 @@ ISCX_2012 = Dataset(
         "startTime": "in one file only",
     },
     relabel=_attack_of_the_day,
+    chronology=tuple(f"Jun{day}" for day in range(11, 18)),
     day_first=False,
 )

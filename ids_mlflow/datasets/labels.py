@@ -21,8 +21,8 @@ _FLAG_WORDS = {"", "1", "true", "yes", "attack", "malicious", "anomaly"} | BENIG
 # In order of preference. The vague ones count only where they hold a benign label.
 _NAMES = """label labels class classlabel classname attackcat attackcategory attacktype attackname
 attacklabel attack category type traffictype detailedlabel target outcome isattack malicious
-ismalicious y""".split()
-_VAGUE = {"category", "type", "traffictype", "outcome"}
+ismalicious tag y""".split()
+_VAGUE = {"category", "type", "traffictype", "outcome", "tag"}
 LABEL_NAMES = set(_NAMES) - _VAGUE - {"y"}
 
 
@@ -59,7 +59,9 @@ class LabelColumn:
             if key in head.cells and key not in dropped
         }
         found = {
-            k: labels for k, labels in found.items() if k not in _VAGUE or labels & BENIGN_WORDS
+            k: labels
+            for k, labels in found.items()
+            if k not in _VAGUE or labels & {"attack", *BENIGN_WORDS}
         }
         flags = [key for key, labels in found.items() if labels <= _FLAG_WORDS]
         if name:

@@ -22,9 +22,14 @@ def read_parquet(file: FlowFile) -> Iterator[Chunk]:
             names = [
                 field.name for field in table.schema_arrow if not pa.types.is_nested(field.type)
             ]
+            flat = set(names)
             check_width(file.name, len(names))
             for batch in table.iter_batches(_CELLS_PER_CHUNK // max(len(names), 1), columns=names):
-                yield Chunk.of(file.name, batch.schema.names, batch.columns)
+                chunk = Chunk.of(file.name, batch.schema.names, batch.columns)
+                chunk.passed_over |= {
+                    n: "nested" for n in table.schema_arrow.names if n not in flat
+                }
+                yield chunk
         except pa.ArrowException as error:
             raise DataError(f"{file.name}: truncated or not Parquet ({error})") from error
 

@@ -17,7 +17,7 @@ def rank_within(groups: np.ndarray) -> np.ndarray:
 def keep_rare(labels: np.ndarray, lots: np.ndarray, size: int) -> np.ndarray:
     """The positions of the `size` lowest lots, after a quarter has been shared among the labels."""
     order = np.argsort(lots)
-    floor = max(1, size // (4 * max(1, np.count_nonzero(np.bincount(labels)))))
+    floor = max(1, size // (4 * max(1, int(np.count_nonzero(np.bincount(labels))))))
     optional = rank_within(labels[order]) >= floor
     return np.sort(order[np.argsort(optional, kind="stable")[:size]])
 

@@ -1,8 +1,10 @@
 """Decide, from the first rows of the files, what each column is for."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from ids_mlflow.datasets.chunk import Chunk
 from ids_mlflow.datasets.columns import column_key, find_columns
@@ -36,11 +38,21 @@ class Schema:
     stored: list[str]
     identifiers: list[str]
     left_out: dict[str, str]  # by key, with the reason
+    passed_over: dict[str, str]  # by name: what the reader has left out already
 
 
 def find_schema(files: list[tuple[FlowFile, str]], dataset: Dataset, reading: Reading) -> Schema:
     head = first_chunk(files[0][0])
-    headers = [head.names, *(first_chunk(file).names for file, _ in files[1:])]
+    published = {column_key(name): at for at, name in enumerate(dataset.columns)}
+    # By column, how many rows speak for each kind of identifier, or for none.
+    votes: dict[str, Counter[str | None]] = defaultdict(Counter)
+    headers = []
+    for chunk in chain([head], (first_chunk(file) for file, _ in files[1:])):
+        headers.append(chunk.names)
+        for key, cells in chunk.cells.items():
+            if key not in published:
+                kind = identifier_by_content(chunk.names[key], cells)
+                votes[key][kind] += len(cells) - cells.null_count
     names = {key: name for header in reversed(headers) for key, name in header.items()}
     dropped = find_columns(reading.drop, names, "drop")
     kept = find_columns(reading.keep, names, "keep")
@@ -48,16 +60,12 @@ def find_schema(files: list[tuple[FlowFile, str]], dataset: Dataset, reading: Re
     if label.key in kept:
         raise SettingsError(f"keep: {names[label.key]!r} is the label, so it cannot be a feature")
 
-    published = {column_key(name): at for at, name in enumerate(dataset.columns)}
     ignored = {column_key(name): reason for name, reason in dataset.ignored.items()}
-    identifiers = {}
-    for key in (*head.names, *names.keys() - head.names.keys()):
-        if key != label.key and key not in published and key not in ignored:
-            reason = identifier_by_name(names[key])
-            if reason := reason or (
-                identifier_by_content(head.cells[key]) if key in head.cells else None
-            ):
-                identifiers[key] = reason
+    identifiers = {
+        key: reason
+        for key in names.keys() - {label.key, *published, *ignored}
+        if (reason := identifier_by_name(names[key]) or votes[key].most_common(1)[0][0])
+    }
     reasons = {
         key: why for key, why in (ignored | identifiers).items() if key in names and key not in kept
     }
@@ -85,7 +93,15 @@ def find_schema(files: list[tuple[FlowFile, str]], dataset: Dataset, reading: Re
     if time in stored and time not in kept:
         stored.remove(time)
         left_out[time] = TIMESTAMP
-    return Schema(names, label, time, stored, sorted(identifiers), dict(sorted(left_out.items())))
+    return Schema(
+        names,
+        label,
+        time,
+        stored,
+        sorted(identifiers),
+        dict(sorted(left_out.items())),
+        head.passed_over,
+    )
 
 
 def _time_column(head: Chunk, identifiers: dict[str, str], reading: Reading) -> str:

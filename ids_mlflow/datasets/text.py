@@ -24,8 +24,14 @@ def read_text(file: FlowFile) -> Iterator[Chunk]:
     body = "".join(head.split("\n", header.lines)[header.lines :]).encode()
     line = header.lines + 1
     for block in chain([body], blocks):
-        yield _parse(file.name, header, block, line)
-        line += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+        chunk = _parse(file.name, header, block, line)
+        chunk.skipped["line of units"] += header.units and block is body
+        yield chunk
+        line += _line_ends(block)
+
+
+def _line_ends(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
 
 
 def _whole_lines(file: FlowFile) -> Iterator[bytes]:
@@ -69,7 +75,9 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
     def on_odd_row(row: csv.InvalidRow) -> str:
         if not row.text.strip(f' \t\r"{header.separator}'):
             skipped["blank line"] += 1
-        elif not row.text.startswith(("#", "%")):
+        elif row.text.startswith("#" if header.quote != "'" else "%"):
+            skipped["comment line"] += header.quote == '"'  # in Zeek and ARFF they are no surprise
+        else:
             broken.append(row)
             return "error"
         return "skip"
@@ -105,6 +113,8 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
     arrays = [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table
     ]
+    if header.quote and b'"' in block and len(table) < _line_ends(block):
+        _check_quotes(source, header, arrays)
     arrays = _only_flows(source, header, arrays, skipped)
     names = header.names
     if header.quote is False and "   " in names[-1]:
@@ -119,6 +129,17 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
     chunk = Chunk.of(source, names, arrays)
     chunk.skipped = skipped
     return chunk
+
+
+def _check_quotes(source: str, header: Header, arrays: list[pa.Array]) -> None:
+    """Two stray quotes in a column make one cell of all the rows between them."""
+    for name, array in zip(header.names, arrays, strict=True):
+        for cell in array.filter(pc.match_substring(array, "\n")).to_pylist():
+            if cell.count(header.separator) == cell.count("\n") * (len(arrays) - 1):
+                raise DataError(
+                    f"{source}, column {name.strip()!r}: a stray quote before {cell[:30]!r} "
+                    "swallows the rows after it; remove or double it"
+                )
 
 
 def _only_flows(

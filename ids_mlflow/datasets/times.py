@@ -40,8 +40,9 @@ def read_times(
         if pd.isna(parsed.iloc[0]):
             raise DataError(f"column {column!r}: {example!r} is not a time; set time_format")
         times[unread] = parsed.dt.as_unit("us")
-    if dataset.office_clock and times.dt.hour.max() <= 12 and not text.str.contains("[Mm]").any():
-        times += pd.to_timedelta(12 * (times.dt.hour < _FIRST_WORKING_HOUR), unit="h")
+    captured = times.dt.year == dataset.office_clock_year
+    if times[captured].dt.hour.max() <= 12 and not text.str.contains("[Mm]").any():
+        times += pd.to_timedelta(12 * (captured & (times.dt.hour < _FIRST_WORKING_HOUR)), unit="h")
     return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()[which]
 
 

@@ -12,7 +12,13 @@ from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.chunk import Chunk
 from ids_mlflow.datasets.classes import Renames, classes_of, no_benign_class
 from ids_mlflow.datasets.columns import column_key
-from ids_mlflow.datasets.labels import BENIGN_WORDS, LabelColumn, label_key, too_many_classes
+from ids_mlflow.datasets.labels import (
+    BENIGN_WORDS,
+    NO_WORDS,
+    LabelColumn,
+    label_key,
+    too_many_classes,
+)
 from ids_mlflow.datasets.limits import MAX_CLASSES
 from ids_mlflow.datasets.reading import first_chunk, read_chunks
 from ids_mlflow.datasets.source import Source
@@ -44,7 +50,9 @@ def label_column(detector: Detector, head: Chunk, name: str | None) -> LabelColu
 
 
 def benign_labels(detector: Detector, given: Sequence[str] = ()) -> list[str]:
-    return [*given] or [detector.classes[0], *detector.origin.benign_labels, *BENIGN_WORDS]
+    """Nothing, where the usual words will do."""
+    own = {label_key(name) for name in (detector.classes[0], *detector.origin.benign_labels)}
+    return [*given] or ([] if own <= BENIGN_WORDS | NO_WORDS else [*own, *BENIGN_WORDS])
 
 
 def judge_labelled(

@@ -2,8 +2,10 @@
 
 import io
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -27,6 +29,8 @@ class Drift:
     rows: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
     outside: Counter[str] = field(default_factory=Counter)
+    stray_words: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)  # lines, by reason
 
     def add(self, other: "Drift") -> None:
         for name, counts in vars(self).items():
@@ -49,11 +53,17 @@ def score_files(
         if key in detector.origin.identifiers
         or (identifier_by_name(name) and key not in detector.encoder.keys_)
     }
-    chunks = (chunk for file in files for chunk in read_chunks(file) if len(chunk))
     drift = Drift()
+
+    def chunks() -> Iterator[Chunk]:
+        for chunk in chain.from_iterable(map(read_chunks, files)):
+            drift.skipped += chunk.skipped
+            if len(chunk):
+                yield chunk
+
     with progress("Scoring", unit=" rows", unit_scale=True) as bar:
         for text, found in ordered_map(
-            partial(_score, detector, identifiers, explain), enumerate(chunks), cores()
+            partial(_score, detector, identifiers, explain), enumerate(chunks()), cores()
         ):
             output.write(text)
             drift.add(found)
@@ -73,7 +83,7 @@ def _score(
     }
     columns["attack_score"] = columns["attack_score"].round(8)
     unknown, outside = detector.encoder.strangers(flows)
-    rows = {
+    rows: dict[str, Any] = {
         "all": len(chunk),
         "flagged": np.count_nonzero(columns["prediction"] != detector.classes[0]),
         "unknown_category": np.count_nonzero(unknown.any(axis=1)),
@@ -87,6 +97,6 @@ def _score(
         columns.setdefault(name, chunk.cells.get(key, pa.nulls(len(chunk))))
     text = io.BytesIO()
     write_columns(text, columns, header=number == 0)
-    return text.getvalue(), Drift(
-        Counter({k: int(v) for k, v in rows.items()}), *map(Counter, by_column)
-    )
+    counts = Counter({name: int(count) for name, count in rows.items()})
+    unknown_by, outside_by = map(Counter, by_column)
+    return text.getvalue(), Drift(counts, unknown_by, outside_by, chunk.stray_words)

@@ -14,7 +14,7 @@ from ids_mlflow.evaluation.outcome import Outcome
 
 
 def outcome_of(
-    truth: Any, features: Any, model: Any, predictions: Any, benign: object = None
+    truth: Any, features: Any, model: Any, predictions: Any, benign: Any = None
 ) -> Outcome:
     """`model` is a pyfunc, or None where the predictions are given."""
     raw = model

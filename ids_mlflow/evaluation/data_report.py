@@ -52,6 +52,8 @@ def as_lines(report: dict[str, Any]) -> list[str]:
         f"{train:,} training, {val:,} validation and {test:,} test rows; "
         f"{report['features']} features; {len(counts['train'])} classes"
     ]
+    if not any(list(counts["val"].values())[1:]):
+        lines.append("The validation rows hold no attack, so they cannot tell good epochs from bad")
     findings = {
         "Dropped rows": [f"{count:,} {reason}" for reason, count in report["dropped_rows"].items()],
         "Left out (keep=COLUMN overrules)": [

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -80,7 +81,7 @@ def draw_layout(stem: Path, imager: Imager, features: list[str]) -> None:
             axes.set(xlabel="Pixel, row by row", ylabel="Feature")
             drawing.colorbar(image, label="Share of the feature")
         return
-    placed = [
+    placed: list[Any] = [
         (name, *divmod(pixel, width))
         for name, pixel in zip(features, imager.pixel_.tolist(), strict=True)
         if pixel >= 0

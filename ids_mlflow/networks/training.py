@@ -95,8 +95,10 @@ def train_network(
         }
         if known.any():
             metrics["val_loss"] = float(-logs[known, val.y[known]].mean())
-        if accuracy >= best[0]:
-            best = (accuracy, number, network.get_weights())
+        # An attack of a class that training lacks cannot be named, but it can be flagged.
+        merit = accuracy + float((~known & (logits.argmax(axis=1) > 0)).mean())
+        if merit >= best[0]:
+            best = (merit, number, network.get_weights())
         on_epoch(Epoch(number, metrics, val.y, np.exp(logs)))
     network.set_weights(best[2])
     return Trained(network, best[1], steps)

@@ -19,7 +19,7 @@ class IdsEvaluator(ModelEvaluator):
     def can_evaluate(cls, *, model_type: str | None, evaluator_config: Any, **_: Any) -> bool:
         return model_type == "classifier" and _was_asked_for()
 
-    def evaluate(  # type: ignore[override]
+    def evaluate(
         self,
         *,
         dataset: Any,

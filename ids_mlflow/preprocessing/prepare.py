@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ids_mlflow import cache
+from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.classes import Renames, read_label_map
 from ids_mlflow.datasets.table import Table
 from ids_mlflow.errors import DataError, listing
@@ -131,7 +132,9 @@ def _split(
     if settings.split == "time":
         where[free] = split.by_time(times[free], with_val, with_test)
     elif settings.split == "file":
-        where[free] = split.by_file(table.file[free], with_val, with_test)
+        turns = [DATASETS[table.dataset].turn_of(name) for name in table.files]
+        places = np.argsort(np.argsort(turns, kind="stable"))
+        where[free] = split.by_file(places[table.file[free]], with_val, with_test)
     else:
         together = free if settings.keep_duplicates else groups[free]
         fold = settings.fold if with_test else None
@@ -176,4 +179,4 @@ def _check(parts: dict[str, Part], classes: list[str]) -> None:
 def _digest(table: Table, val: Part, classes: list[str]) -> str:
     real = val.rows[val.rows < len(table)]
     rows = np.concatenate([table.file[real], table.row[real], val.y])
-    return cache.digest(hashlib.sha256(rows).hexdigest(), classes[: val.y.max() + 1])
+    return cache.digest(hashlib.sha256(rows.tobytes()).hexdigest(), classes[: val.y.max() + 1])

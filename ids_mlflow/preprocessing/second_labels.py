@@ -12,14 +12,14 @@ from ids_mlflow.datasets.table import Column
 _ALWAYS = re.compile(
     r".*label.*|(sub|attempted|attacksub)(category|cat|class|type)|attack(tool|code|id|num)"
 )
-_HINT = re.compile(
-    "attack|malicious|malware|intrusion|anomal|threat|benign|normal|class|categor|famil|target|type"
-    "|verdict|truth|alert|binary|outcome|result|^y$"
+_STRONG_HINT = re.compile(
+    "attack|malicious|malware|intrusion|anomal|threat|benign|verdict|truth|class$"
 )
-# However well these predict, they describe the traffic.
+_HINT = re.compile("normal|class|categor|famil|target|type|alert|binary|outcome|result|^y$")
+# However well these predict, they describe the traffic. Short ones count only as whole words.
 _TRAFFIC = re.compile(
-    "^(syn|ack|fin|rst|psh|urg)|(syn|rst|psh|urg|fin)(flag|count|cnt)|tcp|udp|icmp|proto|port|service"
-    "|state|pkt|packet|byte|byts|log(ged)?in|ttl|dns|http|ssl|tls|frag|history|app"
+    r"tcp|udp|icmp|proto|service|state|pkt|packet|byte|byts|log(ged )?in|ttl|dns|http|ssl|tls|frag"
+    r"|history|direction|\b(syn|ack|fin|rst|psh|urg|app)(flags?|count|cnt|name)?\b|\b(d|dst|dest)?port\b"
 )
 _ENOUGH_ROWS = 20
 
@@ -32,7 +32,9 @@ def second_label(
         return "NSL-KDD's difficulty, worked out from the label"
     if column.key in LABEL_NAMES or _ALWAYS.fullmatch(column.key):
         return "a second label column"
-    if _TRAFFIC.search(column.key):
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+    tcp_flags = "flag" in words and column.vocabulary is not None
+    if (tcp_flags or _TRAFFIC.search(words)) and not _STRONG_HINT.search(column.key):
         return None
     codes, seen = pd.factorize(values, use_na_sentinel=False)
     if not 2 <= len(seen) <= min(MAX_CLASSES, len(values) // 4):
@@ -40,7 +42,7 @@ def second_label(
     counts = np.bincount(2 * codes + attack, minlength=2 * len(seen)).reshape(-1, 2)
     rarer = counts.sum(axis=0).min()
     mixed = counts.min(axis=1).sum()  # rows that the column puts on the wrong side
-    if _HINT.search(column.key) and mixed <= 0.02 * rarer:
+    if (_STRONG_HINT.search(column.key) or _HINT.search(column.key)) and mixed <= 0.02 * rarer:
         return "a second label column: it tells attack from benign"
     pairs = len(np.unique(codes.astype(np.int64) << 16 | labels))
     is_code = (

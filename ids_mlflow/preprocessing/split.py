@@ -36,8 +36,8 @@ def by_time(times: np.ndarray, with_val: bool, with_test: bool) -> np.ndarray:
         if wanted:
             left = parts == TRAIN
             moments = times[left]
-            if moments.min() == moments.max():
-                raise DataError("the flows have too few different times for split=time")
+            if not len(moments) or moments.min() == moments.max():
+                raise DataError("the time column is blank or has too few values; set time_column")
             later = moments[moments > moments.min()].min()
             start = max(later, np.quantile(moments, 1 - share, method="higher"))
             parts[left & (times >= start)] = part

@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
@@ -12,7 +12,7 @@ from ids_mlflow import cache
 from ids_mlflow.errors import ModelError
 from ids_mlflow.evaluation.metrics import LOWER_IS_BETTER, merit
 from ids_mlflow.search.config import Config
-from ids_mlflow.search.study import open_storage
+from ids_mlflow.search.study import open_storage, retry_failures
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Job:
         study.pruner = optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=3)
         return study
 
-    def directions(self) -> list[str]:
+    def directions(self) -> list[Literal["minimize", "maximize"]]:
         return [
             "minimize" if name in LOWER_IS_BETTER else "maximize" for name in self.config.objective
         ]
@@ -51,6 +51,13 @@ class Job:
         return optuna.create_study(
             storage=storage, study_name=name, directions=self.directions(), load_if_exists=True
         )
+
+    def retry_rounds(self) -> None:
+        """A full training that failed gets another try when the command is repeated."""
+        storage = open_storage(self.storage)
+        for name in optuna.get_all_study_names(storage):
+            if name.startswith((f"{self.study}/final-", f"{self.study}/winner-")):
+                retry_failures(optuna.load_study(study_name=name, storage=storage))
 
     def finalists(self, search: optuna.Study) -> list[FrozenTrial]:
         """The defaults, so that the gain is measured on equal terms, and the best of the others."""

@@ -141,6 +141,7 @@ def _position(distribution: Any, value: Any) -> float:
 
 
 def _ticks(distribution: Any) -> tuple[list[float], list[str]]:
+    values: Any
     if isinstance(distribution, CategoricalDistribution):
         values = distribution.choices[:: ceil(len(distribution.choices) / 12)]
     else:

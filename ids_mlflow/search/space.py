@@ -147,7 +147,7 @@ def _distribution(name: str, spec: Any) -> BaseDistribution:
         raise SettingsError(f"{name} needs both low and high")
     try:
         step = {"step": parameter.kind(spec["step"])} if "step" in spec else {}
-        kind = IntDistribution if parameter.kind is int else FloatDistribution
+        kind: Any = IntDistribution if parameter.kind is int else FloatDistribution
         return kind(**ends, **step, log=bool(spec.get("log")))
     except (ValueError, TypeError) as error:
         raise SettingsError(f"{name}: impossible range ({error})") from error

@@ -4,10 +4,12 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from datetime import datetime
+from typing import Any, cast
 
 import optuna
 from filelock import FileLock
+from mlflow.exceptions import MlflowException
 from optuna.storages import RDBStorage, RetryHeartbeatStaleTrialCallback
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
@@ -22,6 +24,8 @@ warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning
 
 _HEARTBEAT, _GRACE = 2, 15  # seconds
 _FIRST_FAILURES = 5
+# These say nothing about a trial's settings, so they stop the worker and use up no trial.
+_OUTAGES = (OSError, MlflowException)
 Objective = Callable[[optuna.Trial, int], float | Sequence[float]]
 
 
@@ -84,6 +88,7 @@ def fill(
 
     `objective` also gets the trial's slot, from 0 to `total` - 1, which a rerun inherits.
     """
+    prodded: set[int] = set()
     while True:
         optuna.storages.fail_stale_trials(study)
         trials = study.get_trials(deepcopy=False)
@@ -92,7 +97,13 @@ def fill(
         rerun = any(trial.state == TrialState.WAITING and _is_rerun(trial) for trial in trials)
         if rerun or (len(started) < total and (time.time() < deadline or not started)):
             _run_one(study, total, objective)
-        elif any(trial.state == TrialState.RUNNING for trial in trials):
+        elif running := [trial for trial in trials if trial.state == TrialState.RUNNING]:
+            for trial in running:
+                # One that died before its first heartbeat would never count as stale; give it one.
+                age = datetime.now() - (trial.datetime_start or datetime.min)
+                if age.total_seconds() > 4 * _GRACE and trial.number not in prodded:
+                    prodded.add(trial.number)
+                    cast(RDBStorage, study._storage).record_heartbeat(trial._trial_id)
             time.sleep(0.5)
         else:
             return
@@ -124,19 +135,36 @@ def _run_one(study: optuna.Study, total: int, objective: Objective) -> None:
             return [float("nan")] * len(study.directions)
         try:
             return objective(trial, slot)
-        except optuna.TrialPruned:
+        except (optuna.TrialPruned, *_OUTAGES):
             raise
         except Exception as error:
             trial.set_user_attr("error", without_passwords(f"{type(error).__name__}: {error}"))
-            raise
+            return [float("nan")] * len(study.directions)
 
     try:
-        study.optimize(guarded, n_trials=1, catch=(Exception,))
-    except KeyboardInterrupt:
-        for number in running:
-            if state_of(trial := study.trials[number]) == "dead":
-                RetryHeartbeatStaleTrialCallback(inherit_intermediate_values=False)(study, trial)
+        study.optimize(guarded, n_trials=1)
+    except (KeyboardInterrupt, *_OUTAGES):
+        if running and state_of(trial := study.trials[running[0]]) == "dead":
+            _requeue(study, trial)
         raise
+    except (ValueError, optuna.exceptions.UpdateFinishedTrialError):
+        # After a long stall, another worker has taken the trial for dead and queued it again.
+        if not running or state_of(study.trials[running[0]]) != "dead":
+            raise
+
+
+def retry_failures(study: optuna.Study) -> None:
+    """Queue again each slot whose last trial failed or was given up."""
+    latest = {t.system_attrs.get("failed_trial", t.number): t for t in study.trials}
+    study.set_user_attr("first_trial", len(study.trials))
+    for trial in latest.values():
+        if state_of(trial) in ("failed", "dead"):
+            trial.user_attrs.pop("error", None)
+            trial.system_attrs.pop("deaths", None)
+            _requeue(study, trial)
+
+
+_requeue = RetryHeartbeatStaleTrialCallback()
 
 
 def _bury(study: optuna.Study, trial: FrozenTrial) -> None:
@@ -145,7 +173,7 @@ def _bury(study: optuna.Study, trial: FrozenTrial) -> None:
         end_if_running(run_id)
     deaths = trial.system_attrs["deaths"] = trial.system_attrs.get("deaths", 0) + 1
     if deaths < 3:
-        RetryHeartbeatStaleTrialCallback()(study, trial)
+        _requeue(study, trial)
 
 
 def _is_rerun(trial: FrozenTrial) -> bool:

@@ -1,5 +1,6 @@
 """Place workers: as processes that share this machine's cores, or on a Ray cluster."""
 
+import logging
 import os
 import pickle
 import signal
@@ -9,13 +10,15 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from mlflow.exceptions import MlflowException
+
 from ids_mlflow.console import say
 from ids_mlflow.errors import IdsMlflowError, SettingsError
 from ids_mlflow.interrupts import unwind_on_signals
 from ids_mlflow.parallel import cores
 from ids_mlflow.plaintext import without_passwords
 
-Work = Callable[[], None]
+Work = Callable[[], object]
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS TF_NUM_INTRAOP_THREADS".split()
 )
@@ -64,7 +67,9 @@ def run_on_ray(work: Work, count: int) -> None:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         ray.init(
-            os.environ.get("RAY_ADDRESS", "auto"), ignore_reinit_error=True, logging_level="ERROR"
+            os.environ.get("RAY_ADDRESS", "auto"),
+            ignore_reinit_error=True,
+            logging_level=logging.ERROR,
         )
     except ConnectionError as error:
         raise SettingsError("found no Ray cluster; start one and set RAY_ADDRESS") from error
@@ -102,7 +107,7 @@ def run_on_ray(work: Work, count: int) -> None:
 def _serve(work: Work) -> None:
     try:
         work()
-    except IdsMlflowError as error:
+    except (IdsMlflowError, OSError, MlflowException) as error:
         say(f"A worker stopped: {without_passwords(str(error))}")
 
 

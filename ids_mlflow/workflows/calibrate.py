@@ -8,6 +8,7 @@ import numpy as np
 from ids_mlflow.console import say
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.classes import classes_of
+from ids_mlflow.datasets.labels import label_key
 from ids_mlflow.datasets.reading import first_chunk, read_chunks
 from ids_mlflow.datasets.sampling import Reservoir
 from ids_mlflow.datasets.source import Source, locate
@@ -15,6 +16,7 @@ from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.labelled import benign_labels, label_column
 from ids_mlflow.detection.storage import load_detector
 from ids_mlflow.entry_points import entry_point
+from ids_mlflow.errors import DataError
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import detector_folder, log_detector, run_of
 from ids_mlflow.tracking.registry import check_name
@@ -24,6 +26,8 @@ from ids_mlflow.workflows.register import promote
 from ids_mlflow.workflows.result import Result
 
 _DEFAULT_RATE = 0.02
+# What CICFlowMeter and others write in the label column of a plain capture.
+_PLACEHOLDERS = {"", "no label", "needmanuallabel", "unlabeled", "unlabelled"}
 _MAX_FLOWS = 2_000_000
 
 
@@ -83,7 +87,10 @@ def _benign_signals(
     """The logits and novelty of the benign flows, and how many others there were."""
     dataset, sample, others = DATASETS[source.dataset], Reservoir(_MAX_FLOWS, seed=0), 0
     for file, _ in source.flow_files():
-        column = label_column(detector, first_chunk(file), label)
+        head = first_chunk(file)
+        column = label_column(detector, head, label)
+        if column and set(map(label_key, column.read(head, dataset)[0])) <= _PLACEHOLDERS:
+            column = None
         for chunk in read_chunks(file):
             features = detector.encoder.transform(detector.read(chunk))
             if column:
@@ -102,4 +109,6 @@ def _benign_signals(
             }
             sample.add({"label": np.zeros(len(features), np.int16), **signals})
     kept = sample.sample()
+    if not len(kept["label"]):
+        raise DataError("no flow is labelled benign; name that label with benign=LABEL")
     return kept["logits"], kept["novelty"], others

@@ -46,6 +46,12 @@ def predict(
     ):
         where = f" ({listing((name for name, _ in columns.most_common()), 3)})" if columns else ""
         print(f"{title}: {share:.2%}{where}")
+    for title, counts in (
+        ("Words read as missing numbers", drift.stray_words),
+        ("Skipped", drift.skipped),
+    ):
+        if counts:
+            print(f"{title}: {listing(f'{count:,} ({what})' for what, count in counts.items())}")
     metrics = shares | timed.seconds | {"rows/scored": drift.rows["all"]}
     with tracked("predict", f"predict {Path(data).name}") as run:
         run.params({"model": model, "data": data, "output": output, "explain": explain})

@@ -3,12 +3,14 @@
 import time
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import mlflow
 import optuna
 from optuna.distributions import distribution_to_json
+from optuna.trial import FrozenTrial, TrialState
 
 from ids_mlflow import cache
 from ids_mlflow.console import say, show_table
@@ -72,6 +74,7 @@ def sweep(
     with tracked("sweep", f"sweep {job.study}", resume=parent_id) as parent:
         if parent_id:
             say(f"Resuming {job.study!r} after {len(finished(search))} finished trials")
+            job.retry_rounds()
         else:
             search.set_user_attr("parent_run", parent.id)
             log_setup(
@@ -94,10 +97,9 @@ def sweep(
         )
         if executor == "ray" or workers > 1:
             (run_on_ray if executor == "ray" else run_locally)(partial(work, job), workers)
-        work(
-            job, stages.settings.seed if parent_id is None else None
-        )  # or what lost workers have left
-        result, winner_run = _conclude(job, parent, stages)
+        # With workers, this is only what lost ones have left.
+        finalists = work(job, stages.settings.seed if parent_id is None else None)
+        result, winner_run = _conclude(job, parent, stages, finalists)
     show_run(parent, result)
     if register:
         promote(register, winner_run, job.metric)
@@ -117,6 +119,8 @@ def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], 
         if not space:
             raise SettingsError(f"every setting that {plan.name} searches is fixed by the command")
     base = plan.fixed | given | settings.rows()
+    # A worker may start in another folder.
+    base |= {name: str(Path(base[name]).expanduser().absolute()) for name in _PATHS if base[name]}
     check_extremes(space, base)
     stages = Stages.of(settings, source).announce()
     check_rule(stages.prepared, settings)
@@ -180,10 +184,12 @@ def _create_or_join(job: Job, stages: Stages) -> tuple[optuna.Study, str | None]
     return search, parent_id
 
 
-def _conclude(job: Job, parent: Run, stages: Stages) -> tuple[Result, str]:
+def _conclude(
+    job: Job, parent: Run, stages: Stages, finalists: list[FrozenTrial]
+) -> tuple[Result, str]:
     """Train the winner as `train` would, which alone sees the test rows, and write the report."""
     search = job.open_search()
-    standings = job.standings(job.finalists(search))
+    standings = job.standings(finalists)
     winner, final_scores = standings[0]
     settings = resolve(job.base | winner.user_attrs["values"])
     write_settings(parent.folder / "best_settings.yaml", settings.of(*STAGES))
@@ -201,14 +207,11 @@ def _conclude(job: Job, parent: Run, stages: Stages) -> tuple[Result, str]:
             train_and_log(run, Stages.of(settings, stages.source).with_imager(), quiet=True)
         return winner.values
 
-    # A training that failed is tried again when the command is repeated.
     crowning = job.open_round("winner", winner.number)
-    failures = sum("error" in trial.user_attrs for trial in crowning.trials)
-    fill(crowning, failures + 1, crown)
-    last = finished(crowning)[-1]
-    if "error" in last.user_attrs:
-        raise ModelError(f"training the winner failed: {last.user_attrs['error']}")
-    run = get_run(last.user_attrs["run_id"])
+    fill(crowning, 1, crown)
+    if not (crowned := crowning.get_trials(states=[TrialState.COMPLETE])):
+        raise ModelError("training the winner failed; see its run, then repeat the command")
+    run = get_run(crowned[0].user_attrs["run_id"])
     metrics = {
         k: v for k, v in run.data.metrics.items() if k.startswith(("val_", "test")) and "/" not in k
     }

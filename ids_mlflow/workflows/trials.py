@@ -36,8 +36,8 @@ if TYPE_CHECKING:
     from ids_mlflow.networks.training import Epoch
 
 
-def work(job: Job, seed: int | None = None) -> None:
-    """Take part in the search and the final until both are over."""
+def work(job: Job, seed: int | None = None) -> list[FrozenTrial]:
+    """Take part in the search and the final until both are over. Returns the finalists."""
     mlflow.set_tracking_uri(job.tracking_uri)
     source = settle(job.base)[1]
     if source.digest != job.data_digest:
@@ -53,6 +53,7 @@ def work(job: Job, seed: int | None = None) -> None:
         len(finalists) * job.config.seeds,
         partial(worker.final, finalists),
     )
+    return finalists
 
 
 class _Worker:
