@@ -10,7 +10,7 @@ from helpers import own_flows, prepared_from, saved
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ids_mlflow.datasets import files, limits
+from ids_mlflow.datasets import demo, files, limits
 from ids_mlflow.datasets.building import load_table
 from ids_mlflow.datasets.schema import Reading
 from ids_mlflow.datasets.source import locate
@@ -55,7 +55,9 @@ MESS = {
     "all quoted": FRAME.to_csv(index=False, quoting=1),
     "padded": CLEAN.replace(",", " , "),
     "upper case": CLEAN.upper(),
-    "one label re-cased": CLEAN.replace("Benign", "BENIGN.", 1),
+    "one label and one category respelt": CLEAN.replace("Benign", "BENIGN.", 1).replace(
+        "tcp", "TCP.", 1
+    ),
     "blank rows": joined(HEADER, "", *LINES[:5], "  ", ",,,,", *LINES[5:], ",,,,", ""),
     "title": joined("Flows of March, site 2", "", HEADER, *LINES),
     "padded title": joined("Flows,2024,,,", ",,,,", HEADER, *LINES),
@@ -204,3 +206,10 @@ def test_max_rows_keeps_rare_labels(tmp_path, monkeypatch):
 def test_first_rows_without_numbers_are_rows(tmp_path):
     (tmp_path / "a.csv").write_text(joined(HEADER, "-,-,-,a,DoS", "NaN,inf,NaN,b,DoS", *LINES))
     assert len(table_of(tmp_path / "a.csv")) == 302
+
+
+@pytest.mark.parametrize("ending", [",", ",20", ",20,"])
+def test_kdd_rows_without_a_header(ending, tmp_path):
+    rows = demo.generate(9).to_csv(index=False, header=False).splitlines()
+    (tmp_path / "a.txt").write_text(joined(*(row + ending for row in rows)))
+    assert table_of(tmp_path / "a.txt").dataset == ("nsl-kdd" if "20" in ending else "kdd99")

@@ -1,18 +1,16 @@
 """Cells to numbers or to words, by the same rules in training and in scoring."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ids_mlflow.datasets.chunk import Chunk
+from ids_mlflow.datasets.words import plain_word
 from ids_mlflow.errors import DataError
 
-_BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "(empty)", "<na>"}
 _STRAY_WORDS = 20  # so many words in a numeric column are still taken for mishaps
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -21,13 +19,6 @@ _DRESSED_NUMBER = re.compile(
     r"(?!\d+(\.\d+){3}$)"  # an address is not
     r"[-+(]?\d+(([.,' ]\d{3})+([.,]\d+)?|[.,]\d+)?(e[-+]?\d+)?(\)|-|%| [^\W\d_][\w/]{0,6})?"
 )
-
-
-@lru_cache(maxsize=1 << 16)
-def plain_word(cell: str) -> str:
-    """One spelling for a category; every way to say "no value" becomes the empty word."""
-    word = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
-    return "" if word in _BLANKS else word
 
 
 def distinct(array: pa.Array) -> tuple[list[str], np.ndarray]:

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ids_mlflow.datasets import kdd
-from ids_mlflow.datasets.cells import plain_word
 from ids_mlflow.datasets.chunk import check_width
 from ids_mlflow.datasets.limits import MAX_LINE_BYTES
+from ids_mlflow.datasets.words import plain_word
 from ids_mlflow.errors import DataError
 
 _HEAD_LINES = 200

@@ -4,6 +4,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from ids_mlflow.datasets.dataset import Dataset, Download, Files
+from ids_mlflow.datasets.words import plain_word
 
 COLUMNS = tuple(
     """duration protocol_type service flag src_bytes dst_bytes land wrong_fragment urgent hot
@@ -37,8 +38,9 @@ COSTS = {
 
 def header_for(row: list[str]) -> list[str] | None:
     """The names for a row of the KDD files, which have no header; None for any other row."""
-    if 41 <= len(row) <= 43 and row[1].strip().lower() in ("tcp", "udp", "icmp"):
-        return [*COLUMNS, "label", "difficulty"][: len(row)]
+    width = len(row) - (len(row) > 42 and not row[-1].strip())  # a row may end in a separator
+    if 41 <= width <= 43 and plain_word(row[1]) in ("tcp", "udp", "icmp"):
+        return [*COLUMNS, "label", "difficulty"][:width] + [""] * (len(row) - width)
     return None
 
 

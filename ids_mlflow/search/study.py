@@ -147,7 +147,7 @@ def _run_one(study: optuna.Study, total: int, objective: Objective) -> None:
         if running and state_of(trial := study.trials[running[0]]) == "dead":
             _requeue(study, trial)
         raise
-    except (ValueError, optuna.exceptions.UpdateFinishedTrialError):
+    except (AssertionError, ValueError, optuna.exceptions.UpdateFinishedTrialError):
         # After a long stall, another worker has taken the trial for dead and queued it again.
         if not running or state_of(study.trials[running[0]]) != "dead":
             raise
