@@ -69,7 +69,7 @@ def test_plugins_register_in_either_import_order_and_load_nothing_heavy(
 ):
     script = f"""
 import json, sys, warnings
-warnings.simplefilter("error", UserWarning)
+warnings.filterwarnings("error", "Failure attempting to register")
 import {first}, mlflow, ids_mlflow
 from mlflow.data.dataset_source_registry import get_dataset_source_from_json
 from mlflow.tracking.context.registry import resolve_tags

@@ -34,7 +34,7 @@ def page():
         browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
         page = browser.new_page(viewport={"width": 1500, "height": 900})
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(60_000)
         yield page
         browser.close()
 
@@ -56,10 +56,20 @@ def test_from_the_printed_link_to_runs_figures_and_the_champion(page, experiment
     with background(*IDS, "ui", "--port", port, MLFLOW_TRACKING_URI=mlflow.get_tracking_uri()):
         home = f"http://127.0.0.1:{port}"
         wait_for(lambda: requests.get(f"{home}/health").ok)
-        look("runs", link(experiment, port), "compare on kdd99", "sweep gabor on kdd99")
+        look(
+            "runs",
+            link(experiment, port),
+            "compare on kdd99",
+            "sweep gabor on kdd99",
+            "test_accuracy",
+        )
         for name, parent, texts in (
-            ("comparison", compared, ["pad on kdd99, seed 0", "test_macro_f1"]),
-            ("sweep", swept, ["trial 1 (paper)", "gabor_sigma"]),
+            (
+                "comparison",
+                compared,
+                ["pad on kdd99, seed 0", "gabor on kdd99, seed 0", "best_epoch"],
+            ),
+            ("sweep", swept, ["trial 1 (paper)", "batch_size"]),
         ):
             runs = json.dumps([run.info.run_id for run in children(parent.run_id)])
             look(name, f'{home}/#/compare-runs?runs={runs}&experiments=["{experiment}"]', *texts)

@@ -12,7 +12,7 @@ from mlflow.exceptions import MlflowException
 from ids_mlflow.console import say
 from ids_mlflow.errors import ModelError
 from ids_mlflow.evaluation.metrics import merit
-from ids_mlflow.plaintext import for_markdown, markdown_table
+from ids_mlflow.plaintext import for_markdown
 from ids_mlflow.tracking.store import client
 
 CHAMPION, CHALLENGER = "champion", "challenger"
@@ -139,17 +139,12 @@ def undo_move(name: str) -> Registered:
 def _description(run: Run) -> str:
     params, metrics, tags = run.data.params, run.data.metrics, run.data.tags
     settings = ", ".join(f"{name}={params[name][:200]}" for name in _DESCRIBED if params.get(name))
-    rows = [
-        [
-            name,
-            *(
-                f"{metrics[key]:.4f}" if key in metrics else ""
-                for key in (f"val_{name}", f"test_{name}")
-            ),
-        ]
-        for name in _SCORES
-    ]
-    scores = [row for row in rows if any(row[1:])]
+    scores = {
+        title: ", ".join(
+            f"{name} {metrics[key]:.4f}" for name in _SCORES if (key := f"{part}_{name}") in metrics
+        )
+        for part, title in (("val", "Validation"), ("test", "Test"))
+    }
     limits = ["Scores hold for traffic like this data; on another network, run `calibrate`."]
     if not params.get("false_alarm_rate"):
         limits.append(
@@ -166,7 +161,7 @@ def _description(run: Run) -> str:
         [
             f"**Data:** digest {tags.get('ids.data_digest')}, run {run.info.run_id}.",
             f"**Settings:** {for_markdown(settings)}.",
-            markdown_table([["metric", "validation", "test"], *scores]) if scores else "",
+            *(f"**{title}:** {figures}." for title, figures in scores.items() if figures),
             f"**Limits:** {' '.join(limits)}",
         ]
     )

@@ -1,23 +1,39 @@
 """How to get to the MLflow UI."""
 
+import json
 import os
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import mlflow
+from mlflow.exceptions import MlflowException
 
 from ids_mlflow.plaintext import without_passwords
 from ids_mlflow.tracking.store import client, current_experiment, is_server
 
-_LOCAL = "http://127.0.0.1:{port}"
+_COLUMNS = [
+    "attributes.`Duration`",
+    *(f"params.`{name}`" for name in ("dataset", "method", "split")),
+    *(
+        f"metrics.`{name}`"
+        for name in ("val_macro_f1", "test_macro_f1", "test_accuracy", "test_fpr")
+    ),
+]
 
 
 def link(experiment: str, port: int = 5000) -> str:
-    """To the runs table. Without the last part, the UI opens in its GenAI mode."""
+    """To the runs table. Without the workflow type, the UI opens in its GenAI mode."""
     uri = mlflow.get_tracking_uri()
-    base = without_passwords(uri).rstrip("/") if is_server(uri) else _LOCAL.format(port=port)
-    return f"{base}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+    base = without_passwords(uri).rstrip("/") if is_server(uri) else f"http://127.0.0.1:{port}"
+    address = f"{base}/#/experiments/{experiment}/runs?workflowType=machine_learning"
+    # The table shows no scores unless a saved view selects them.
+    with suppress(MlflowException):  # a shared server may not allow it
+        view = json.dumps({"selectedColumns": _COLUMNS})
+        client().set_experiment_tag(experiment, "mlflow.sharedViewState.ids", view)
+        address += "&viewStateShareKey=ids"
+    return address
 
 
 def directions(experiment: str) -> str:
