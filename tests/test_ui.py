@@ -39,7 +39,11 @@ def page():
         browser.close()
 
 
-def test_from_the_printed_link_to_runs_figures_and_the_champion(page, experiment, flows, capsys):
+def test_from_the_printed_link_to_runs_figures_and_the_champion(
+    page, experiment, store, flows, capsys
+):
+    store.rename_experiment(experiment, "Synthetic flows")
+
     def look(name, url, *texts):
         page.goto(url)
         for text in texts:

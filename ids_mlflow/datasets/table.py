@@ -1,5 +1,6 @@
 """All the labelled flows of a run, as one memory-mapped float32 matrix."""
 
+import mmap
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,8 +45,9 @@ class Table:
         self.label, self.file, self.row = (
             np.fromfile(folder / name, kind) for name, kind in ROW_FIELDS.items()
         )
-        mapped = np.memmap(folder / "values", np.float32, "r")
-        self.values = np.asarray(mapped).reshape(-1, len(self.columns))
+        with (folder / "values").open("rb") as stream:
+            self._mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        self.values = np.frombuffer(self._mapped, np.float32).reshape(-1, len(self.columns))
 
     def __len__(self) -> int:
         return len(self.label)
@@ -55,6 +57,11 @@ class Table:
         if len(columns) < len(self.columns):
             values = values.take(columns, axis=1)
         return Flows(values, [self.columns[at] for at in columns])
+
+    def release(self) -> None:
+        """Give back the pages read so far, before a step that needs memory but no values."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            self._mapped.madvise(mmap.MADV_DONTNEED)
 
     def has_role(self, role: str) -> np.ndarray:
         return (np.array(self.roles) == role)[self.file]

@@ -19,6 +19,7 @@ def group_equal_rows(table: Table, columns: list[int]) -> np.ndarray:
     hashes = [
         hash_rows(table.flows(b, columns).values) for b in blocks(len(table), len(columns), 1 << 16)
     ]
+    table.release()
     return pd.factorize(np.concatenate(hashes))[0].astype(np.int32)
 
 

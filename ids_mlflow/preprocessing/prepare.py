@@ -61,6 +61,7 @@ def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> 
         if (low == high if words is None else len(words) == 1)
     ]
 
+    table.release()
     positions, y, synthetic = balance(
         fitted_on.y,
         lambda at: encoder.transform(flows(fitted_on.rows[at])),

@@ -16,6 +16,7 @@ _EASIEST = 21  # KDDTest-21 lacks the rows that all 21 of its authors' classifie
 
 def outcome_on(part: Part, prepared: Prepared, judge: Judge) -> Outcome:
     table, verdicts = prepared.table, judge_rows(judge, prepared, part.rows)
+    table.release()
     real = part.rows < len(table)
     rows = np.where(real, part.rows, 0)
     labels = table.label[rows]
