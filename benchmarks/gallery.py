@@ -1,4 +1,4 @@
-"""Draws docs/images/gallery.png, one demo flow under each method: `python -m benchmarks.gallery`."""
+"""Draws one demo flow under each method: `python -m benchmarks.gallery`."""
 
 import numpy as np
 

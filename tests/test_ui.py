@@ -45,6 +45,7 @@ def test_from_the_printed_link_to_runs_figures_and_the_champion(
     store.rename_experiment(experiment, "Synthetic flows")
 
     def look(name, url, *texts):
+        page.goto("about:blank")  # the UI does not fetch again when only the query changes
         page.goto(url)
         for text in texts:
             page.get_by_text(text).locator("visible=true").first.wait_for()
