@@ -175,6 +175,9 @@ def imaging():
             environment,
             "TINTOlib==1.3.1",
             "pyDeepInsight==0.2.3",
+            "opencv-python-headless",
+            "grad-cam",
+            "torchcam",
         )
     X = plain.min_max(plain.read_nsl_kdd()[0]).astype(np.float32)
     np.save("rows.npy", X)
@@ -309,7 +312,10 @@ def scoring():
         best_of(30, work)
         for work in (lambda: network.predict(images[:1], verbose=0), lambda: model.predict(row))
     ]
-    network.export("network.onnx", format="onnx", verbose=False)
+    # Without the pixel scaling, whose constants the exporter turns into inputs.
+    bare = keras.Sequential([keras.Input(images.shape[1:]), *network.layers[1:]])
+    bare(images[:1])
+    bare.export("network.onnx", format="onnx", verbose=False)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession("network.onnx", options)

@@ -14,6 +14,8 @@ from ids_mlflow.datasets.kdd import KDD99
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.evaluation.metrics import scores
 from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.search.config import read_config
+from ids_mlflow.search.space import references
 from ids_mlflow.tracking.store import children
 
 SAMPLES = [
@@ -237,6 +239,18 @@ def network_sweep():
     return sweep_report("network")
 
 
+def papers_network_in_full():
+    """A short trial is hard on the paper's low learning rate, so its values train in full too."""
+    plan = read_config("network")
+    values = plan.fixed | references(plan.space, plan.fixed, {})["paper"]
+    full = [
+        ids_mlflow.train(dataset="nsl-kdd", split="random", seed=seed, **values).metrics
+        for seed in (1, 2)
+    ]
+    score = fmean(found["val_macro_f1"] for found in full)
+    return f"The paper's values, trained in full on the same two seeds, reach {score:.4f}."
+
+
 def against_the_forest():
     rows = [["Table", "Test rows", "Default model", "Random forest", "Difference"]]
     for name in [*SAMPLES, "kdd99/kddcup.data_10_percent.gz"]:
@@ -271,6 +285,7 @@ if __name__ == "__main__":
             held_out_attacks,
             pad_sweep,
             network_sweep,
+            papers_network_in_full,
             against_the_forest,
         ],
     )

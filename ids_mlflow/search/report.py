@@ -85,7 +85,9 @@ def write_report(folder: Path, job: Job, study: optuna.Study, standings: Standin
             [["", "settings"], *([title_of(t), describe(t.user_attrs["values"])] for t in shown)]
         ),
     ]
-    (folder / "report.md").write_text("\n\n".join(text), encoding="utf-8")
+    (folder / "report.md").write_text(
+        "\n\n".join(part.strip() for part in text) + "\n", encoding="utf-8"
+    )
 
     label = f"val_{job.metric}"
     _history(folder / "history.png", trials, job.metric)
