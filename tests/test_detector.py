@@ -203,3 +203,11 @@ def test_calibrate_holds_the_rate_on_a_sites_other_flows(planted, experiment):
         ids_mlflow.calibrate(
             model=before, data=saved(others[:9].assign(label="No Label"), "few.csv")
         )
+
+
+def test_evaluate_on_unknown_attacks_alone(trained, frame, experiment):
+    data = saved(frame.query("label == 'neptune'").assign(label="flood"), "floods.csv")
+    with pytest.raises(DataError, match="benign=LABEL"):
+        ids_mlflow.evaluate(model=trained.model_uri, data=data)
+    found = ids_mlflow.evaluate(model=trained.model_uri, data=data, benign="normal").metrics
+    assert found["test_recall_unseen"] > 0.9 and "test_fpr" not in found

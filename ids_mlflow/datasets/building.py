@@ -108,7 +108,7 @@ class _Builder:
             "values": as_rows([self._column(chunk, key, role) for key in self.schema.stored]),
             "label": label,
             "file": np.full(len(chunk), file, ROW_FIELDS["file"]),
-            "row": (np.arange(len(chunk)) + chunk.first_row + 1).astype(ROW_FIELDS["row"]),
+            "row": chunk.rows.astype(ROW_FIELDS["row"]),
             "position": np.arange(len(chunk), dtype=np.int64) + self.rows_read,
         }
         self.rows_read += len(chunk)

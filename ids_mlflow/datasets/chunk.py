@@ -27,6 +27,11 @@ class Chunk:
     def __len__(self) -> int:
         return len(next(iter(self.cells.values()), ()))
 
+    @property
+    def rows(self) -> np.ndarray:
+        """Each row's number in its source, from 1."""
+        return np.arange(len(self)) + self.first_row + 1
+
     def place(self, key: str, row: int) -> str:
         return f"{self.source}, row {self.first_row + row + 1}, column {self.names[key]!r}"
 

@@ -107,8 +107,8 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
             b"\n"
         )
         raise DataError(
-            f"{source}, line {line}: {row.actual_columns} cells where the header has "
-            f"{row.expected_columns}; the file is truncated or the line is broken"
+            f"{source}, line {line}: the header has {row.expected_columns} cells and this line "
+            f"{row.actual_columns}; the file is truncated or the line is broken"
         ) from error
     arrays = [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table
@@ -180,8 +180,7 @@ def _decimal_points(source: str, name: str, array: pa.Array) -> pa.Array:
     grouped = array.filter(pc.match_substring_regex(array, r"^\s*-?[1-9]\d{0,2}\.\d{3}\s*$"))
     if len(grouped):
         raise DataError(
-            f"{source}, column {name.strip()!r}: "
-            f"{grouped[0].as_py()!r} is ambiguous beside decimal "
-            "commas; save the file without thousands separators"
+            f"{source}, column {name.strip()!r}: {grouped[0].as_py()!r} is ambiguous beside "
+            "decimal commas; save the file without thousands separators"
         )
     return pc.replace_substring_regex(array, r"^\s*(-?\d+),(\d+([eE][-+]?\d+)?)\s*$", r"\1.\2")

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -12,6 +11,8 @@ from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.chunk import Chunk
 from ids_mlflow.datasets.classes import Renames, classes_of, no_benign_class
 from ids_mlflow.datasets.columns import column_key
+from ids_mlflow.datasets.dataset import Dataset
+from ids_mlflow.datasets.files import FlowFile
 from ids_mlflow.datasets.labels import (
     BENIGN_WORDS,
     NO_WORDS,
@@ -35,10 +36,8 @@ class Labelled:
     unseen: np.ndarray
     verdicts: Verdicts
     labels: list[str]
-    label: np.ndarray
     files: list[str]
-    file: np.ndarray
-    row: np.ndarray
+    places: np.ndarray  # for each flow: its label's number, its file's, and its row in that file
     dropped: dict[str, int]
 
 
@@ -63,23 +62,39 @@ def judge_labelled(
     renames: Renames | None = None,
 ) -> Labelled:
     dataset, files = DATASETS[source.dataset], [file for file, _ in source.flow_files()]
+    labels, places, verdicts, dropped = _judge_files(detector, files, dataset, label)
+    classes, number_of = _align(detector, labels, dataset, benign, renames or {})
+    y = number_of[places[0]]
+    counts = np.bincount(places[0][y < 0], minlength=len(labels)).tolist()
+    for name, count in zip(labels, counts, strict=True):
+        dropped[f"label {name} is not a class of this task" if name else "no label"] += count
+    if not (kept := y >= 0).any():
+        raise DataError(f"{files[0].name}: no row has a label of this task")
+    unseen = _unseen(detector, labels, renames or {})[places[0]] & (y > 0)
+    verdicts = Verdicts(*(array[kept] for array in verdicts))
+    names = [file.name for file in files]
+    return Labelled(
+        classes, y[kept], unseen[kept], verdicts, labels, names, places[:, kept], dict(+dropped)
+    )
+
+
+def _judge_files(
+    detector: Detector, files: list[FlowFile], dataset: Dataset, label: str | None
+) -> tuple[list[str], np.ndarray, Verdicts, Counter[str]]:
     numbers: dict[str, int] = {}
     labels: list[str] = []
-    dropped: Counter[str] = Counter()
-    parts: list[Verdicts] = []
-    rows: list[np.ndarray] = []
+    skipped: Counter[str] = Counter()
+    verdicts, places = [], []
 
-    def judge(column: LabelColumn, chunk: Chunk) -> tuple[Chunk, list[str], np.ndarray, Verdicts]:
-        features = detector.encoder.transform(detector.read(chunk))
-        return chunk, *column.read(chunk, dataset), detector.judge(features)
+    def judge(chunk: Chunk) -> tuple[Chunk, Verdicts]:
+        return chunk, detector.judge(detector.encoder.transform(detector.read(chunk)))
 
     with progress("Scoring", unit=" rows", unit_scale=True) as bar:
         for at, file in enumerate(files):
             head = first_chunk(file)
             column = label_column(detector, head, label) or LabelColumn.require(head)
-            for chunk, names, which, verdicts in ordered_map(
-                partial(judge, column), read_chunks(file), cores()
-            ):
+            for chunk, judged in ordered_map(judge, read_chunks(file), cores()):
+                names, which = column.read(chunk, dataset)
                 known = np.zeros(len(names), np.int32)
                 for position in np.unique(which):
                     known[position] = numbers.setdefault(names[position].casefold(), len(labels))
@@ -87,59 +102,43 @@ def judge_labelled(
                         labels.append(names[position])
                 if len(labels) > MAX_CLASSES:
                     raise too_many_classes(head.names[column.key])
-                place = np.arange(len(chunk)) + chunk.first_row + 1
-                rows.append(np.array([known[which], np.full(len(chunk), at), place], np.uint32))
-                parts.append(verdicts)
-                dropped += chunk.skipped
+                places.append(
+                    np.array([known[which], np.full(len(chunk), at), chunk.rows], np.uint32)
+                )
+                verdicts.append(judged)
+                skipped += chunk.skipped
                 bar.update(len(chunk))
+    return labels, np.concatenate(places, axis=1), Verdicts.join(verdicts), skipped
 
+
+def _align(
+    detector: Detector, labels: list[str], dataset: Dataset, benign: Sequence[str], renames: Renames
+) -> tuple[list[str], np.ndarray]:
+    """All classes, and each label's number among them; -1 where it is left out."""
     origin = detector.origin
-    all_renames = {**origin.renames, **(renames or {}), "": None}
+    renames = {**origin.renames, **renames, "": None}
     of_label, harmless = classes_of(
-        labels, dataset, origin.task, benign_labels(detector, benign), all_renames
+        labels, dataset, origin.task, benign_labels(detector, benign), renames
     )
-    # A file of attacks alone is fine, as long as the model knows them for attacks.
-    familiar = {
-        label_key(name)
-        for name in (*origin.seen_labels, *detector.classes, *dataset.families, *all_renames)
-    }
-    if harmless is None and (benign or not familiar >= numbers.keys()):
+    # A file of attacks alone is fine, if the model knows them or the user names its benign label.
+    familiar = (*origin.seen_labels, *detector.classes, *dataset.families, *renames, *BENIGN_WORDS)
+    if harmless is None and not set(map(label_key, familiar)) >= set(
+        map(label_key, benign or labels)
+    ):
         raise no_benign_class(labels, benign)
     classes = {label_key(name): name for name in detector.classes}
-    for name in sorted(filter(None, of_label)):
-        if name != harmless:
-            classes.setdefault(label_key(name), name)
+    for name in sorted(filter(None, set(of_label) - {harmless})):
+        classes.setdefault(label_key(name), name)
+    numbers = {key: number for number, key in enumerate(classes)} | {"": -1}
     number_of = [
-        -1 if not name else 0 if name == harmless else list(classes).index(label_key(name))
-        for name in of_label
+        0 if name and name == harmless else numbers[label_key(name or "")] for name in of_label
     ]
-    label_, file_, row = np.concatenate(rows, axis=1)
-    y = np.array(number_of, np.int16)[label_]
-    for name, count in zip(
-        labels, np.bincount(label_[y < 0], minlength=len(labels)).tolist(), strict=True
-    ):
-        dropped[f"label {name} is not a class of this task" if name else "no label"] += count
-    if not (kept := y >= 0).any():
-        raise DataError(f"{files[0].name}: no row has a label of this task")
-    verdicts = Verdicts(*(array[kept] for array in Verdicts.join(parts)))
-    names = [file.name for file in files]
-    # A label that the user maps to one of the model's classes is taken for another name of it.
-    seen = {label_key(label) for label in origin.seen_labels}
-    seen |= {
-        old
-        for old, new in (renames or {}).items()
-        if new and label_key(new) in map(label_key, (*detector.classes, *origin.seen_labels))
-    }
-    unseen = np.array([label_key(label) not in seen for label in labels])[label_] & (y > 0)
-    return Labelled(
-        [*classes.values()],
-        y[kept],
-        unseen[kept],
-        verdicts,
-        labels,
-        label_[kept],
-        names,
-        file_[kept],
-        row[kept],
-        dict(+dropped),
-    )
+    return [*classes.values()], np.array(number_of, np.int16)
+
+
+def _unseen(detector: Detector, labels: list[str], renames: Renames) -> np.ndarray:
+    """A label that the user maps to one that the model knows counts as another name for it."""
+    seen = set(map(label_key, detector.origin.seen_labels))
+    known = seen | set(map(label_key, detector.classes))
+    seen |= {old for old, new in renames.items() if new and label_key(new) in known}
+    return np.array([label_key(label) not in seen for label in labels])

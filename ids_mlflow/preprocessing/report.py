@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.datasets.table import Flows
+from ids_mlflow.datasets.table import Flows, Table
+from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.prepared import Part
 
 GIVEAWAY = 0.97
@@ -14,7 +15,7 @@ GIVEAWAY = 0.97
 def describe_split(
     parts: dict[str, Part], classes: list[str], groups: np.ndarray
 ) -> dict[str, Any]:
-    """Class counts, and rows whose features recur with another class or in another part."""
+    """Count the rows whose features recur with another class or in another part."""
     trained = np.zeros(groups.max() + 1, bool)
     trained[groups[parts["train"].rows]] = True
     lowest, highest = np.full((2, len(trained)), [[len(classes)], [-1]], np.int16)
@@ -36,6 +37,16 @@ def count_classes(parts: dict[str, Part], classes: list[str]) -> dict[str, dict[
         name: dict(zip(classes, np.bincount(part.y, minlength=len(classes)).tolist(), strict=True))
         for name, part in parts.items()
     }
+
+
+def files_of(table: Table, part: Part) -> list[str]:
+    return [table.files[at] for at in np.unique(table.file[part.rows[part.rows < len(table)]])]
+
+
+def constant_columns(encoder: Encoder) -> list[str]:
+    flat = encoder.low_ == encoder.high_
+    columns = zip(encoder.names_, encoder.categories_, flat, strict=True)
+    return [name for name, words, is_flat in columns if (len(words) == 1 if words else is_flat)]
 
 
 def giveaways(flows: Flows, attack: np.ndarray) -> dict[str, float]:

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from math import ceil, inf
 
 from mlflow.exceptions import MlflowException
 
@@ -73,22 +74,13 @@ def run_on_ray(work: Work, count: int) -> None:
         )
     except ConnectionError as error:
         raise SettingsError("found no Ray cluster; start one and set RAY_ADDRESS") from error
-    share = max(
-        1,
-        int(
-            min(
-                node["Resources"].get("CPU", 1)
-                for node in ray.nodes()
-                if node["Alive"] and node["Resources"].get("CPU")
-            )
-        ),
-    )
-    share = max(1, min(share, int(ray.cluster_resources()["CPU"]) // count))
+    cpus = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+    share = max(1, int(min(sum(cpus) // count, *filter(None, cpus), inf)))
     gpus = ray.cluster_resources().get("GPU", 0)
     # Ray passes the share of cores on as OMP_NUM_THREADS. Optuna reruns a lost worker's trial.
     placed = ray.remote(
         num_cpus=share,
-        num_gpus=min(1, 1 / -(-count // gpus)) if gpus else 0,
+        num_gpus=1 / ceil(count / gpus) if gpus else 0,
         max_retries=0,
         scheduling_strategy="SPREAD",
     )

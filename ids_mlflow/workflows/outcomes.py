@@ -57,11 +57,11 @@ def kddtest21_scores(prepared: Prepared, test: Outcome) -> dict[str, float]:
 
 
 def outcome_of_files(found: Labelled, detector: Detector) -> Outcome:
-    verdicts = found.verdicts
+    verdicts, (label, file, row) = found.verdicts, found.places
     details: dict[str, object] = {
-        "file": named(found.file, found.files),
-        "row": found.row,
-        "label": named(found.label, found.labels),
+        "file": named(file, found.files),
+        "row": row,
+        "label": named(label, found.labels),
     }
     return Outcome(
         found.classes,

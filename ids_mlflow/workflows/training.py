@@ -142,8 +142,7 @@ def _explain_gap(stages: Stages, metrics: dict[str, float], unseen: np.ndarray |
     if unseen is not None and unseen.mean() > 0.005:
         print(
             "Test is below validation because the test flows are other traffic: "
-            f"{unseen.mean():.0%} of them "
-            "are attack types that training never saw."
+            f"{unseen.mean():.0%} of them are attack types that training never saw."
         )
     elif stages.settings.split != "random":
         print(

@@ -1,0 +1,72 @@
+"""The distinct rows of the training, validation and test part, as the settings ask."""
+
+import numpy as np
+
+from ids_mlflow.datasets.catalog import DATASETS
+from ids_mlflow.datasets.table import Table
+from ids_mlflow.errors import DataError, listing
+from ids_mlflow.preprocessing import split
+from ids_mlflow.preprocessing.clean import Cleaned, held_out_rows
+from ids_mlflow.preprocessing.duplicates import distinct_rows
+from ids_mlflow.preprocessing.prepared import Part
+from ids_mlflow.preprocessing.split import PARTS, TEST, TRAIN, VAL
+from ids_mlflow.settings import Settings
+
+MIN_TRAINING_ROWS = 30
+
+
+def choose_parts(
+    table: Table, cleaned: Cleaned, groups: np.ndarray, settings: Settings
+) -> dict[str, Part]:
+    """`groups` numbers the rows with equal features. Dropped rows are counted in `cleaned`."""
+    y = cleaned.y
+    where = np.array([PARTS.index(role) for role in table.roles], np.int8)[table.file]
+    with_val, with_test = "val" not in table.roles, "test" not in table.roles
+    if settings.split == "time":
+        times = table.times()
+        cleaned.drop((where == TRAIN) & np.isnan(times), "no time")
+    free = np.flatnonzero((where == TRAIN) & (y >= 0))
+    if settings.split == "time":
+        where[free] = split.by_time(times[free], with_val, with_test)
+    elif settings.split == "file":
+        turns = [DATASETS[table.dataset].turn_of(name) for name in table.files]
+        places = np.argsort(np.argsort(turns, kind="stable"))
+        where[free] = split.by_file(places[table.file[free]], with_val, with_test)
+    else:
+        together = free if settings.keep_duplicates else groups[free]
+        fold = settings.fold if with_test else None
+        where[free] = split.at_random(
+            y[free], together, settings.split_seed, with_val, fold, settings.folds
+        )
+
+    if settings.holdout:
+        held = held_out_rows(table, cleaned, settings.holdout)
+        if settings.split == "random":
+            where[np.isin(groups, groups[held])] = TEST
+        cleaned.drop(held & (where != TEST), "held out")
+
+    parts = {}
+    for number in (TRAIN, VAL, TEST):
+        rows = np.flatnonzero((where == number) & (y >= 0)).astype(np.int32)
+        counts = np.ones(len(rows), np.int32)
+        if not (settings.keep_duplicates or (number == TEST and not with_test)):
+            rows, counts = distinct_rows(rows, groups, y)
+            order = np.argsort(rows)
+            rows, counts = rows[order], counts[order]
+            cleaned.dropped["duplicate"] += int(counts.sum()) - len(rows)
+        parts[PARTS[number]] = Part(rows, y[rows], counts)
+    _check(parts, cleaned.classes)
+    return parts
+
+
+def _check(parts: dict[str, Part], classes: list[str]) -> None:
+    sizes = {name: len(part.rows) for name, part in parts.items()}
+    if sizes["train"] < MIN_TRAINING_ROWS or not all(sizes.values()):
+        counts = ", ".join(f"{size} to {name}" for name, size in sizes.items())
+        raise DataError(f"too few distinct rows ({counts}); give more flows")
+    trained = np.unique(parts["train"].y)
+    if len(trained) < 2 or trained[0] != 0:
+        raise DataError(
+            f"the training part has only {listing(classes[at] for at in trained)}, "
+            "and needs benign flows and attacks; give more flows or choose another split"
+        )
