@@ -290,7 +290,7 @@ def scoring():
     uri = ids_mlflow.train(data=data("cse-cic-ids2018/ids2018_sample.csv")).model_uri
     folder = Path(mlflow.artifacts.download_artifacts(uri), "data/detector")
     large, small = (
-        generate.cic_2018(Path("large.csv"), 8_000_000),
+        generate.cic_2018(Path("large.csv"), 16_000_000),
         generate.cic_2018(Path("small.csv"), 400_000),
     )
     ours = {path: timed(*IDS, "predict", "--model", uri, "--data", path) for path in (large, small)}
@@ -343,7 +343,7 @@ def scoring():
     return (
         f"{table(rows)}\n\nThe two scripts agree on {alike:.3%} of the flows. "
         "As a whole command, `ids-mlflow predict` scores "
-        f"8 million flows in {ours[large].seconds:.1f} s ({8e6 / ours[large].seconds:,.0f} "
+        f"16 million flows in {ours[large].seconds:.1f} s ({16e6 / ours[large].seconds:,.0f} "
         "flows/s) within "
         f"{ours[large].gigabytes:.2f} GB, "
         f"and 400,000 in {ours[small].seconds:.1f} s within {ours[small].gigabytes:.2f} GB."

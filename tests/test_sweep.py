@@ -155,11 +155,11 @@ def test_a_password_is_not_taken_as_a_parameter(experiment):
 @pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_kill_and_resume(how, experiment, store, monkeypatch):
-    given = config(fixed=SMALL | {"epochs": 6})
+    given = config(fixed=SMALL | {"epochs": 20})
     options = [part for name, value in given.items() for part in (f"--{name}", value)]
     with background(*IDS, "sweep", *options, "--trials", 3) as process:
         (dying,) = wait_for(
-            lambda: store.search_runs([experiment], "run_name = 'trial 2' and params.epochs = '6'")
+            lambda: store.search_runs([experiment], "run_name = 'trial 2' and params.epochs = '20'")
         )
         process.send_signal(how)
         process.wait(60)

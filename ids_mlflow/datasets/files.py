@@ -49,7 +49,8 @@ class FlowFile:
     def blocks(self) -> Iterator[bytes]:
         packed = self.path.stat().st_size
         with self.open() as stream:
-            while block := stream.read(BLOCK_BYTES):
+            # On to the end of the line where that is near, which spares the reader a copy.
+            while block := stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES // 64):
                 _check_size(self.name, stream.tell(), packed)
                 yield block
 

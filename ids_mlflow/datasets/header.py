@@ -23,7 +23,7 @@ class Header:
     names: list[str]
     separator: str
     lines: int  # before the first row
-    quote: str | bool = '"'
+    quote: str = '"'
     decimal_comma: bool = False
     units: bool = False  # a line of them follows the names
 
@@ -46,7 +46,7 @@ def _zeek(source: str, lines: list[str]) -> Header:
     fields = next((line for line in lines[:_HEAD_LINES] if line.startswith("#fields")), None)
     if fields is None:
         raise DataError(f"{source}: a Zeek log without its #fields line")
-    return Header(fields.rstrip().split("\t")[1:], "\t", 0, quote=False)
+    return Header(fields.rstrip().split("\t")[1:], "\t", 0, quote="")
 
 
 def _arff(source: str, lines: list[str]) -> Header:

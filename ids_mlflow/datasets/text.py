@@ -82,13 +82,15 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
             return "error"
         return "skip"
 
+    # The parser is faster when it need not look for quotes.
+    quote = header.quote if header.quote.encode() in block else ""
     positions = [str(at) for at in range(len(header.names))]
     try:
         table = csv.read_csv(
             pa.BufferReader(block or b"\n"),
             csv.ReadOptions(column_names=positions, use_threads=False, block_size=len(block) + 1),
             csv.ParseOptions(
-                delimiter=header.separator, quote_char=header.quote, invalid_row_handler=on_odd_row
+                delimiter=header.separator, quote_char=quote or False, invalid_row_handler=on_odd_row
             ),
             csv.ConvertOptions(
                 check_utf8=False,
@@ -113,11 +115,11 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
     arrays = [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table
     ]
-    if header.quote and b'"' in block and len(table) < _line_ends(block):
+    if quote and len(table) < _line_ends(block):
         _check_quotes(source, header, arrays)
     arrays = _only_flows(source, header, arrays, skipped)
     names = header.names
-    if header.quote is False and "   " in names[-1]:
+    if not header.quote and "   " in names[-1]:
         # IoT-23 appends its labels to a Zeek log with three spaces, not a tab.
         names, last = names[:-1] + names[-1].split("   "), names[-1].split("   ")
         parts = pc.extract_regex(

@@ -82,12 +82,12 @@ def _score(
         name: np.concatenate([part[name] for part in answers]) for name in answers[0]
     }
     columns["attack_score"] = columns["attack_score"].round(8)
-    unknown, outside = detector.encoder.strangers(flows)
+    unknown, outside = (mask[mask.any(axis=1)] for mask in detector.encoder.strangers(flows))
     rows: dict[str, Any] = {
         "all": len(chunk),
         "flagged": np.count_nonzero(columns["prediction"] != detector.classes[0]),
-        "unknown_category": np.count_nonzero(unknown.any(axis=1)),
-        "out_of_range": np.count_nonzero(outside.any(axis=1)),
+        "unknown_category": len(unknown),
+        "out_of_range": len(outside),
     }
     by_column = (
         dict(zip(detector.encoder.names_, m.sum(axis=0).tolist(), strict=True))

@@ -81,12 +81,15 @@ class Encoder:
     def transform(self, flows: Flows) -> np.ndarray:
         values = flows.values
         blank = np.isnan(values)
-        scaled = np.clip(np.where(blank, 0, values), self.low_, self.high_)
+        scaled = np.maximum(np.where(blank, 0, values) if blank.any() else values, self.low_)
+        np.minimum(scaled, self.high_, out=scaled)
         if self.scaling == "log":
             scaled = _signed_log(scaled)
         scaled -= self.centre_
         scaled *= self.gain_
-        features = np.clip(scaled, -_SPREAD, _SPREAD, out=scaled).take(self.column_of_, axis=1)
+        features = np.clip(scaled, -_SPREAD, _SPREAD, out=scaled)
+        if len(self.column_of_) > values.shape[1]:
+            features = features.take(self.column_of_, axis=1)
         features[:, self.indicators_] = blank[:, self.column_of_[self.indicators_]]
         for at, categories in enumerate(self.categories_):
             if categories is not None:
@@ -149,7 +152,10 @@ class Encoder:
 def _signed_log(values: np.ndarray) -> np.ndarray:
     """log1p with the sign kept. NumPy's log is several times faster, and as good away from zero."""
     size = np.abs(values)
-    return np.copysign(np.where(size < 1e-3, size, np.log(size + 1)), values)
+    logs = np.log(size + 1)
+    # Zeros, which are many, come out right already.
+    np.copyto(logs, size, where=(size < 1e-3) & (size > 0))
+    return np.copysign(logs, values, out=logs)
 
 
 def _codes(values: np.ndarray, blank: int) -> np.ndarray:
