@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 
@@ -113,11 +114,8 @@ def main_job():
     )
 
 
-def pipeline_and_balancing():
-    from imblearn.combine import SMOTEENN
-    from imblearn.over_sampling import SMOTE
-
-    theirs, found = peer("pipeline", PAPER_ACCURACY, "kept.npy")
+def pipeline():
+    theirs, found = peer("pipeline", PAPER_ACCURACY)
     rows = [SIDE_BY_SIDE]
     for epochs in (1, 10):
         cache.clear()
@@ -133,22 +131,31 @@ def pipeline_and_balancing():
             )
         )
 
+    return table(rows)
+
+
+def balancing():
+    from imblearn.combine import SMOTEENN
+    from imblearn.over_sampling import SMOTE
+
     def our_smote_enn(X, y):
         X = X.astype(np.float32)
         return best_of(1, lambda: balance(y, X.__getitem__, "smote-enn", 10**7, 0))
 
     X, y = plain.read_nsl_kdd()
-    X = plain.min_max(X)
-    rows.append(
+    X, default = plain.min_max(X), SMOTEENN(random_state=0)
+    theirs = best_of(1, partial(default.fit_resample, X, y))
+    rows = [
+        SIDE_BY_SIDE,
         beside(
             "SMOTE-ENN, all of KDDTrain+",
             "imbalanced-learn's defaults",
-            found["balancing"],
+            theirs,
             our_smote_enn(X, y),
-        )
-    )
+        ),
+    ]
     kept = edited_neighbours(*SMOTE(random_state=0).fit_resample(X, y))
-    differing = len(np.setxor1d(kept, np.load("kept.npy")))
+    differing = len(np.setxor1d(kept, default.enn_.sample_indices_))
 
     prepared = first_stages({"data": str(data("cic-ids-2017/cicids2017_sample.csv.gz"))}).prepared
     X, y = prepared.features(prepared.train.rows), prepared.train.y
@@ -467,7 +474,8 @@ if __name__ == "__main__":
         [
             hardware,
             main_job,
-            pipeline_and_balancing,
+            pipeline,
+            balancing,
             imaging,
             training,
             sweep,

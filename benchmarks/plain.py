@@ -75,24 +75,21 @@ def fit_until(model, train, val, goal, most_epochs):
     return {"epochs": epoch, "accuracy": accuracy}
 
 
-def pipeline(goal, kept_file):
+def pipeline(goal):
     """Siddiqi and Pak's steps in their order: balance, image, split, train, log."""
     import mlflow
     from imblearn.combine import SMOTEENN
     from sklearn.model_selection import train_test_split
 
     X, y = read_nsl_kdd()
-    start, balancer = time.perf_counter(), SMOTEENN(random_state=0)
-    X, y = balancer.fit_resample(min_max(X), y)
-    balancing = time.perf_counter() - start
-    np.save(kept_file, balancer.enn_.sample_indices_)
+    X, y = SMOTEENN(random_state=0).fit_resample(min_max(X), y)
     images = images_one_by_one(X, DeepInsight().fit(X), bank(count=1))
     train_x, test_x, train_y, test_y = train_test_split(images, y, test_size=0.2, random_state=0)
     model = network(images.shape[1:], stride=1, dropout=0.2)
     found = fit_until(model, (train_x, train_y), (test_x, test_y), float(goal), 3)
     with mlflow.start_run():
         mlflow.keras.log_model(model, name="model", pip_requirements=["keras"])
-    return found | {"balancing": balancing}
+    return found
 
 
 def sweep(trials):

@@ -90,7 +90,9 @@ def _parse(source: str, header: Header, block: bytes, first_line: int) -> Chunk:
             pa.BufferReader(block or b"\n"),
             csv.ReadOptions(column_names=positions, use_threads=False, block_size=len(block) + 1),
             csv.ParseOptions(
-                delimiter=header.separator, quote_char=quote or False, invalid_row_handler=on_odd_row
+                delimiter=header.separator,
+                quote_char=quote or False,
+                invalid_row_handler=on_odd_row,
             ),
             csv.ConvertOptions(
                 check_utf8=False,
