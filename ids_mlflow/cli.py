@@ -13,9 +13,9 @@ from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.source import present
 from ids_mlflow.entry_points import ENTRY_POINTS, EntryPoint
 from ids_mlflow.errors import IdsMlflowError
-from ids_mlflow.interrupts import unwind_on_signals
 from ids_mlflow.parameter import Parameter, as_text
 from ids_mlflow.plaintext import without_passwords
+from ids_mlflow.process import own_process
 
 
 @click.group(
@@ -114,7 +114,7 @@ def ui(port: int) -> None:
 
 def main() -> None:
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    unwind_on_signals()
+    own_process()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:

@@ -189,6 +189,23 @@ def test_novelty_finds_an_unseen_attack_and_explanations_find_the_planted_causes
     assert pd.read_csv(weights, index_col=0)["DoS"].idxmax() == "bytes"
 
 
+def test_explanations_find_each_attacks_cause_among_many_columns(experiment):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(5, 1, (1500, 200)).round(2)).add_prefix("f")
+    # In the order of names, these are the first column, the last, and one between.
+    causes = ["f0", "f150", "f99"]
+    frame["label"] = rng.choice(["Benign", *causes], len(frame))
+    for cause in causes:
+        frame.loc[frame["label"] == cause, cause] += 100
+    uri = ids_mlflow.train(data=saved(frame, "wide.csv"), epochs=2).model_uri
+    model = mlflow.pyfunc.load_model(uri)
+    said = model.predict(frame[:200], params={"explain": True})
+    for cause in causes:
+        named = said["explanation"][frame["label"][:200] == cause].str.split("; ")
+        assert (named.str[0] == cause).mean() > 0.9
+        assert all(len(set(names)) == len(names) for names in named)
+
+
 def test_calibrate_holds_the_rate_on_a_sites_other_flows(planted, experiment):
     site = own_flows(12_000, seed=2).assign(jitter=lambda frame: frame["jitter"] / 25 + 1)
     others = site[6000:].query("label == 'Benign'")

@@ -12,8 +12,8 @@ from ids_mlflow.datasets.kdd import KDD99
 from ids_mlflow.evaluation.comparison import Comparison
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.evaluation.predictions import write_predictions
 from ids_mlflow.evaluation.score_figures import draw_outcome
-from ids_mlflow.evaluation.tables import write_predictions
 from ids_mlflow.plaintext import for_markdown, safe_names, without_passwords
 
 

@@ -85,6 +85,26 @@ def test_layouts_give_each_feature_a_pixel_near_its_like(imager):
     assert apart[:20, :20].mean() < 0.75 * apart[:20, 20:].mean()
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_the_size_of_a_block_changes_neither_layout_nor_images(method, monkeypatch):
+    rows = X.copy()
+    whole = transformer(method)().fit_transform(rows)
+    monkeypatch.setattr("ids_mlflow.imaging.base._CELLS_PER_BLOCK", 1000)
+    np.testing.assert_allclose(transformer(method)().fit_transform(rows), whole, atol=1e-4)
+    fitted = transformer(method)().fit(rows)
+    rows[-1, 3] = np.nan
+    with pytest.raises(DataError, match="finite"):
+        fitted.transform(rows)
+
+
+def test_rounding_does_not_settle_the_layouts_ties():
+    # Categories of one row each are all alike, and the order of rows moves the last bits.
+    rows = np.hstack([X * np.pi, np.eye(200)[:, :20], np.zeros((200, 6))])
+    rows[:20, :41] = 0
+    layouts = [DeepInsight().fit(RNG.permutation(rows)).pixel_ for _ in range(5)]
+    assert len(np.unique(layouts, axis=0)) == 1
+
+
 def test_the_papers_collisions_are_averaged():
     imager = DeepInsight(collisions="average", image_size=3).fit(X)
     expected = [X[0, imager.pixel_ == at].mean() if at in imager.pixel_ else 0 for at in range(9)]

@@ -212,7 +212,8 @@ def test_imaging_exports_and_feeds_train(experiment, store, tmp_path):
 
 def test_a_diverging_run_fails(experiment, store, flows, monkeypatch):
     monkeypatch.setattr(
-        "ids_mlflow.imaging.gabor.Gabor._render", lambda self, X: X @ self.operator_ * np.nan
+        "ids_mlflow.imaging.gabor.Gabor._render",
+        lambda self, X: np.full((len(X), *self.shape_), np.nan),
     )
     with pytest.raises(ModelError, match="diverged"):
         ids_mlflow.train(data=flows / "train.csv", **QUICK)

@@ -1,6 +1,6 @@
 """One object from raw rows to class names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +16,6 @@ from ids_mlflow.errors import DataError, listing
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.parallel import blocks, cores, ordered_map
 from ids_mlflow.preprocessing.encode import Encoder
-
-_PIXELS_PER_BLOCK = 1 << 19
 
 
 @dataclass
@@ -51,22 +49,14 @@ class Detector:
         def answer(block: slice) -> dict[str, np.ndarray]:
             return self.answer(Flows(flows.values[block], flows.columns), explain)
 
-        parts = list(ordered_map(answer, blocks(max(len(frame), 1), 1, 1 << 13), cores()))
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        parts = blocks(max(len(frame), 1), len(self.encoder.features_))
+        columns = _joined(ordered_map(answer, parts, cores()))
+        columns["prediction"] = np.array(self.classes, object)[columns["prediction"]]
         return pd.DataFrame(columns, frame.index)
 
     def answer(self, flows: Flows, explain: bool = False) -> dict[str, np.ndarray]:
-        features = self.encoder.transform(flows)
-        verdicts = self.judge(features)
-        answer = {
-            "prediction": np.array(self.classes, object)[verdicts.predicted],
-            "attack_score": verdicts.attack_score,
-        }
-        if self.rule.false_alarm_rate:
-            answer["novelty_only"] = verdicts.novelty_only
-        if explain:
-            answer["explanation"] = top_columns(self, features, verdicts)
-        return answer
+        """The columns of `predict`, with class numbers for names."""
+        return _joined(self._answer(features, explain) for features in self.encode(flows))
 
     def read(self, chunk: Chunk) -> Flows:
         """The columns that the detector needs, by name. Others are passed over."""
@@ -84,13 +74,29 @@ class Detector:
         ]
         return Flows(as_rows(values), columns)
 
+    def encode(self, flows: Flows) -> Iterator[np.ndarray]:
+        """The features, in blocks that stay in the processor's cache."""
+        for block in blocks(max(len(flows.values), 1), len(self.encoder.features_), 1 << 18):
+            yield self.encoder.transform(Flows(flows.values[block], flows.columns))
+
     def judge(self, features: np.ndarray) -> Verdicts:
         novelty = self.novelty.score(features) if self.rule.false_alarm_rate else None
         return self.rule.decide(self.logits(features), novelty)
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        pixels = int(np.prod(self.imager.shape_))
-        parts = blocks(max(len(features), 1), pixels, _PIXELS_PER_BLOCK)
-        return np.concatenate(
-            [self.network(self.imager.transform(features[part])) for part in parts]
-        )
+        parts = self.imager.blocks(max(len(features), 1))
+        return np.concatenate([self.network(self.imager.transform(features[p])) for p in parts])
+
+    def _answer(self, features: np.ndarray, explain: bool) -> dict[str, np.ndarray]:
+        verdicts = self.judge(features)
+        answer = {"prediction": verdicts.predicted, "attack_score": verdicts.attack_score}
+        if self.rule.false_alarm_rate:
+            answer["novelty_only"] = verdicts.novelty_only
+        if explain:
+            answer["explanation"] = top_columns(self, features, verdicts)
+        return answer
+
+
+def _joined(answers: Iterable[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    parts = list(answers)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

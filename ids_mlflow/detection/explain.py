@@ -5,6 +5,7 @@ The same effects give a flow's explanation, the importance per class and the sal
 
 from collections.abc import Callable
 from functools import partial
+from math import isqrt
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,21 +17,9 @@ if TYPE_CHECKING:
     from ids_mlflow.detection.detector import Detector
 
 _NAMED = 3
+_MAX_TRIED = 128  # columns, one by one
 # Takes rows of features, and for each the position of the flow that it is a variant of.
 Evidence = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-
-def effects(detector: "Detector", features: np.ndarray, evidence: Evidence) -> np.ndarray:
-    """(flows, columns): the evidence lost when a column takes its mean benign value."""
-    column_of = detector.encoder.column_of_
-    # Variant 0 is the flow as it is, and variant c + 1 has column c replaced.
-    replaced = column_of == np.arange(-1, len(detector.encoder.names_))[:, None]
-    found = np.empty((len(features), len(replaced)))
-    for block in blocks(len(features), replaced.size):
-        variants = np.where(replaced, detector.novelty.typical_, features[block, None, :])
-        flows = np.arange(len(features))[block].repeat(len(replaced))
-        found[block] = evidence(variants.reshape(len(flows), -1), flows).reshape(-1, len(replaced))
-    return found[:, :1] - found[:, 1:]
 
 
 def top_columns(detector: "Detector", features: np.ndarray, verdicts: Verdicts) -> np.ndarray:
@@ -45,18 +34,20 @@ def top_columns(detector: "Detector", features: np.ndarray, verdicts: Verdicts) 
         (verdicts.novelty_only, lambda x, _: detector.novelty.score(x)),
     ]
     for flagged, evidence in signals:
-        weights = effects(detector, features[flagged], evidence)
-        heaviest = np.argsort(-weights, axis=1)[:, :_NAMED]
+        columns = _suspects(detector, features[flagged], evidence)
+        weights = _effects(detector, features[flagged], evidence, columns)
+        heaviest = np.argsort(np.where(columns < 0, np.inf, -weights), axis=1)[:, :_NAMED]
         explanations[flagged] = [
-            "; ".join(names[at] for at in ranked if row[at] > 0 or at == ranked[0])
-            for row, ranked in zip(weights, heaviest, strict=True)
+            "; ".join(names[tried[at]] for at in ranked if row[at] > 0 or at == ranked[0])
+            for tried, row, ranked in zip(columns, weights, heaviest, strict=True)
         ]
     return explanations
 
 
 def importance(detector: "Detector", features: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(classes, columns): the mean effect on the log odds of each flow's own class."""
-    weights = effects(detector, features, partial(_own_class_odds, detector, y))
+    columns = _for_each(features, np.arange(len(detector.encoder.names_)))
+    weights = _effects(detector, features, partial(_own_class_odds, detector, y), columns)
     return np.array([weights[y == c].mean(axis=0) for c in range(len(detector.classes))])
 
 
@@ -72,6 +63,46 @@ def saliency(
     by_class = np.array([unusual[y == c].mean(axis=0) for c in range(len(weights))])
     shares = by_class / np.array([np.bincount(column_of, row) for row in by_class])[:, column_of]
     return np.tensordot(weights[:, column_of] * shares, detector.imager.footprints(), 1)
+
+
+def _effects(
+    detector: "Detector",
+    features: np.ndarray,
+    evidence: Evidence,
+    starts: np.ndarray,
+    width: int = 1,
+) -> np.ndarray:
+    """The evidence lost when `width` columns, from a start on, take their mean benign values.
+
+    `starts` and the result have a row per flow.
+    """
+    # Variant 0 ends before the first column, so it is the flow as it is.
+    starts = np.insert(starts, 0, -width, axis=1)[..., None]
+    column_of, count = detector.encoder.column_of_, starts.shape[1]
+    found = np.empty((len(features), count))
+    for block in blocks(len(features), count * len(column_of)):
+        replaced = (column_of >= starts[block]) & (column_of < starts[block] + width)
+        variants = np.where(replaced, detector.novelty.typical_, features[block, None, :])
+        flows = np.arange(len(features))[block].repeat(count)
+        found[block] = evidence(variants.reshape(len(flows), -1), flows).reshape(-1, count)
+    return found[:, :1] - found[:, 1:]
+
+
+def _suspects(detector: "Detector", features: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """The columns to try for each flow. In a wide table, those of the groups that weigh most."""
+    count = len(detector.encoder.names_)
+    if count <= _MAX_TRIED:
+        return _for_each(features, np.arange(count))
+    width = isqrt(count // _NAMED)  # makes the fewest passes, for groups and columns together
+    # One group may be short: what it lacks lies before column 0, and has no effect.
+    starts = _for_each(features, np.arange(count - width, -width, -width))
+    weights = _effects(detector, features, evidence, starts, width)
+    heaviest = np.take_along_axis(starts, np.argsort(-weights, axis=1)[:, :_NAMED], axis=1)
+    return (heaviest[..., None] + np.arange(width)).reshape(-1, _NAMED * width)
+
+
+def _for_each(features: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    return np.broadcast_to(starts, (len(features), len(starts)))
 
 
 def _own_class_odds(

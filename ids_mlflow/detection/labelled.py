@@ -87,7 +87,7 @@ def _judge_files(
     verdicts, places = [], []
 
     def judge(chunk: Chunk) -> tuple[Chunk, Verdicts]:
-        return chunk, detector.judge(detector.encoder.transform(detector.read(chunk)))
+        return chunk, Verdicts.join([*map(detector.judge, detector.encode(detector.read(chunk)))])
 
     with progress("Scoring", unit=" rows", unit_scale=True) as bar:
         for at, file in enumerate(files):

@@ -4,6 +4,8 @@ from typing import Self
 
 import numpy as np
 
+from ids_mlflow.preprocessing.duplicates import hash_rows
+
 _CENTROIDS = 256
 _ROWS_PER_CENTROID = 20
 
@@ -19,7 +21,7 @@ class Novelty:
     def fit(self, benign: np.ndarray, seed: int = 0) -> Self:
         from sklearn.cluster import KMeans
 
-        distinct = np.unique(benign, axis=0)
+        distinct = benign[np.unique(hash_rows(benign), return_index=True)[1]]
         count = int(np.clip(len(distinct) // _ROWS_PER_CENTROID, 1, _CENTROIDS))
         clusters = KMeans(count, init="random", n_init=1, max_iter=10, random_state=seed).fit(
             distinct

@@ -16,10 +16,9 @@ from ids_mlflow.datasets.chunk import Chunk
 from ids_mlflow.datasets.files import FlowFile
 from ids_mlflow.datasets.identifiers import identifier_by_name
 from ids_mlflow.datasets.reading import first_chunk, read_chunks
-from ids_mlflow.datasets.table import Flows
 from ids_mlflow.detection.detector import Detector
-from ids_mlflow.evaluation.tables import write_columns
-from ids_mlflow.parallel import blocks, cores, ordered_map
+from ids_mlflow.parallel import cores, ordered_map
+from ids_mlflow.tables import named, write_columns
 
 
 @dataclass
@@ -76,16 +75,14 @@ def _score(
 ) -> tuple[bytes, Drift]:
     number, chunk = item
     flows = detector.read(chunk)
-    parts = blocks(len(chunk), len(detector.encoder.features_), 1 << 18)
-    answers = [detector.answer(Flows(flows.values[part], flows.columns), explain) for part in parts]
-    columns: dict[str, Any] = {
-        name: np.concatenate([part[name] for part in answers]) for name in answers[0]
-    }
+    columns: dict[str, Any] = detector.answer(flows, explain)
+    predicted = columns["prediction"]
+    columns["prediction"] = named(predicted, detector.classes)
     columns["attack_score"] = columns["attack_score"].round(8)
     unknown, outside = (mask[mask.any(axis=1)] for mask in detector.encoder.strangers(flows))
     rows: dict[str, Any] = {
         "all": len(chunk),
-        "flagged": np.count_nonzero(columns["prediction"] != detector.classes[0]),
+        "flagged": np.count_nonzero(predicted),
         "unknown_category": len(unknown),
         "out_of_range": len(outside),
     }

@@ -9,8 +9,8 @@ from scipy import stats
 
 from ids_mlflow.evaluation.canvas import figure
 from ids_mlflow.evaluation.metrics import METRICS, merit
-from ids_mlflow.evaluation.tables import write_rows
 from ids_mlflow.plaintext import markdown_table
+from ids_mlflow.tables import write_rows
 
 _COSTS = {
     "seconds/imaging": "imaging s",

@@ -11,8 +11,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from ids_mlflow.evaluation.canvas import figure, short
-from ids_mlflow.evaluation.tables import write_matrix, write_rows
 from ids_mlflow.imaging.base import Imager
+from ids_mlflow.tables import write_matrix, write_rows
 
 SAMPLES_PER_CLASS = 4
 MAX_CLASSES_SHOWN = 40

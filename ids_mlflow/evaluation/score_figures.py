@@ -10,7 +10,7 @@ from sklearn.metrics import auc, precision_recall_curve, roc_curve
 from ids_mlflow.datasets.sampling import sample_positions
 from ids_mlflow.evaluation.canvas import figure, line_style, short
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.evaluation.tables import write_matrix, write_rows
+from ids_mlflow.tables import write_matrix, write_rows
 
 _MAX_ANNOTATED = 45
 _MAX_CURVES = 40

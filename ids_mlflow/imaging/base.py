@@ -1,6 +1,7 @@
 """What all imaging methods share."""
 
-from math import ceil, isqrt
+from collections.abc import Iterator
+from math import ceil, isqrt, prod
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from ids_mlflow.errors import DataError, SettingsError
+from ids_mlflow.parallel import blocks, cores, ordered_map
+
+_CELLS_PER_BLOCK = 1 << 19  # stays in the processor's cache
 
 
 class Imager(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -23,7 +27,7 @@ class Imager(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     pixel_: np.ndarray | None = None
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
-        X = _checked(X)
+        X = _finite(_matrix(X))
         self.n_features_in_ = X.shape[1]
         self._fit(X)
         return self
@@ -31,11 +35,20 @@ class Imager(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     def transform(self, X: np.ndarray) -> np.ndarray:
         if not hasattr(self, "shape_"):
             raise NotFittedError(f"fit this {type(self).__name__} first")
-        X = _checked(X)
+        X = _matrix(X)
         if X.shape[1] != self.n_features_in_:
             raise DataError(f"rows of {X.shape[1]} features, but fitted on {self.n_features_in_}")
-        pixels = self._render(X) if len(X) else X[:, :0]
-        return pixels.reshape(len(X), *self.shape_)
+        images = np.empty((len(X), *self.shape_), np.float32)
+
+        def render(block: slice) -> None:
+            images[block] = self._render(_finite(X[block])).reshape(-1, *self.shape_)
+
+        list(ordered_map(render, self.blocks(len(X)), cores()))
+        return images
+
+    def blocks(self, rows: int) -> Iterator[slice]:
+        """Slices over so many rows, each of a size that is imaged at once."""
+        return blocks(rows, prod(self.shape_), _CELLS_PER_BLOCK)
 
     def footprints(self) -> np.ndarray:
         """(features, height, width): how each feature is shared out over the image."""
@@ -79,13 +92,25 @@ def near_square(cells: int) -> tuple[int, int]:
 
 def squared_distances(X: np.ndarray) -> np.ndarray:
     """Between the features, each taken as the point that its values over the rows make."""
-    gram = X.T.astype(np.float64) @ X
+
+    def gram_of(block: slice) -> np.ndarray:
+        rows = X[block].astype(np.float64)
+        return rows.T @ rows
+
+    parts = blocks(len(X), X.shape[1], max(_CELLS_PER_BLOCK, X.shape[1] ** 2))
+    gram = np.asarray(sum(ordered_map(gram_of, parts, cores())))
     lengths = np.diag(gram)
     return np.maximum(lengths[:, None] + lengths - 2 * gram, 0) / len(X)
 
 
-def _checked(X: np.ndarray) -> np.ndarray:
+def _matrix(X: np.ndarray) -> np.ndarray:
     X = np.asarray(X, np.float32)
-    if X.ndim != 2 or not np.isfinite(X).all():
-        raise DataError("imaging takes a matrix of finite numbers; encode the rows first")
+    if X.ndim != 2:
+        raise DataError(f"imaging takes a matrix with a row per flow, not an array of {X.shape}")
+    return X
+
+
+def _finite(X: np.ndarray) -> np.ndarray:
+    if not np.isfinite(X).all():
+        raise DataError("imaging takes finite numbers; encode the rows first")
     return X

@@ -45,7 +45,8 @@ class DeepInsight(Imager):
         shared = {"assign": False, "average": True}[self.collisions]
         side = (shared and self.image_size) or square_side(X.shape[1], self.image_size)
         self.shape_ = [side, side, 1]
-        places = _upright(self._embed(squared_distances(X))) * (side - 1)
+        # Rounded, or the last bits would settle ties, and another thread count give another layout.
+        places = np.round(_upright(self._embed(squared_distances(X))) * (side - 1), 3)
         if shared:
             self.pixel_ = places.round().astype(int) @ [side, 1]
         else:

@@ -1,6 +1,7 @@
 """DeepInsight images, filtered by a bank of Gabor kernels."""
 
 import numpy as np
+from scipy import sparse
 
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.imaging.deepinsight import DeepInsight
@@ -13,7 +14,7 @@ class Gabor(DeepInsight):
 
     Siddiqi and Pak, Computers, Materials & Continua, 2022, who use one kernel. Placing and
     filtering are both linear, so `fit` filters each feature's pixel once and `transform` is one
-    matrix product.
+    product with a sparse matrix.
 
     Parameters
     ----------
@@ -86,9 +87,11 @@ class Gabor(DeepInsight):
         responses = np.array(
             [[cv2.filter2D(image, -1, k) for k in self.kernels_] for image in impulses]
         )
-        operator = np.moveaxis(responses, 1, -1).reshape(len(impulses), -1)
-        # A narrow envelope leaves denormal numbers, which slow a matrix product many times over.
-        self.operator_ = np.where(np.abs(operator) < 1e-20, 0, operator)
+        # A narrow envelope leaves denormal numbers, which slow a product many times over.
+        responses[np.abs(responses) < 1e-20] = 0
+        matrix = sparse.csr_array(responses.transpose(2, 3, 1, 0).reshape(-1, len(impulses)))
+        self.weights_, self.sources_, self.starts_ = matrix.data, matrix.indices, matrix.indptr
 
     def _render(self, X: np.ndarray) -> np.ndarray:
-        return X @ self.operator_
+        shape = len(self.starts_) - 1, X.shape[1]
+        return (sparse.csr_array((self.weights_, self.sources_, self.starts_), shape) @ X.T).T

@@ -1,6 +1,5 @@
 """The training loop: many steps per call into TensorFlow, on images made a block at a time."""
 
-import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
@@ -50,7 +49,6 @@ def train_network(
     `on_epoch` may raise to stop. `effort` is the share of each epoch's steps to take.
     """
     keras.backend.clear_session()
-    gc.collect()
     keras.utils.set_random_seed(settings.seed)
     prepared.keep_features_if_small()
 
@@ -81,9 +79,7 @@ def train_network(
             chosen = order.take(count * batch)
             x = images(train.rows[chosen]).reshape(count, batch, *imager.shape_)
             totals += run_steps(x, train.y[chosen].reshape(count, batch)).numpy()
-        logits = np.concatenate(
-            [infer(images(val.rows[b])) for b in blocks(len(val.rows), pixels, 1 << 19)]
-        )
+        logits = np.concatenate([infer(images(val.rows[b])) for b in imager.blocks(len(val.rows))])
         if not (np.isfinite(totals).all() and np.isfinite(logits).all()):
             raise ModelError(f"training diverged in epoch {number}; lower learning_rate")
         logs = log_softmax(logits, axis=1)

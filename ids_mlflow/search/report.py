@@ -17,11 +17,11 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ids_mlflow.evaluation.canvas import figure, short
 from ids_mlflow.evaluation.metrics import merit
-from ids_mlflow.evaluation.tables import write_rows
 from ids_mlflow.parameter import as_text
 from ids_mlflow.plaintext import for_markdown, markdown_table
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.study import finished, state_of
+from ids_mlflow.tables import write_rows
 
 Standings = list[tuple[FrozenTrial, list[float]]]
 

@@ -15,9 +15,9 @@ from mlflow.exceptions import MlflowException
 
 from ids_mlflow.console import say
 from ids_mlflow.errors import IdsMlflowError, SettingsError
-from ids_mlflow.interrupts import unwind_on_signals
 from ids_mlflow.parallel import cores
 from ids_mlflow.plaintext import without_passwords
+from ids_mlflow.process import own_process
 
 Work = Callable[[], object]
 _THREAD_VARIABLES = (
@@ -109,7 +109,7 @@ def _stop_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    unwind_on_signals()
+    own_process()
     with suppress(KeyboardInterrupt):
         _work = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_stop_with_parent, daemon=True).start()

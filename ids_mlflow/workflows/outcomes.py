@@ -8,8 +8,8 @@ from ids_mlflow.detection.fitting import Judge, judge_rows
 from ids_mlflow.detection.labelled import Labelled
 from ids_mlflow.evaluation.metrics import scores
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.evaluation.tables import named
 from ids_mlflow.preprocessing.prepared import Part, Prepared
+from ids_mlflow.tables import named
 
 _EASIEST = 21  # KDDTest-21 lacks the rows that all 21 of its authors' classifiers got right
 

@@ -1,12 +1,23 @@
-"""Make Ctrl-C and SIGTERM unwind a process, so that its runs are closed."""
+"""Set up a process that is ours alone: the command, or a sweep's worker."""
 
+import atexit
+import gc
 import signal
 import sys
 import threading
 from _thread import interrupt_main
 
 
-def unwind_on_signals() -> None:
+def own_process() -> None:
+    _unwind_on_signals()
+    # Our libraries make many objects that stay. Searching them for garbage, again and again
+    # while they load and once more at exit, takes a quarter of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
+def _unwind_on_signals() -> None:
+    """So that Ctrl-C and SIGTERM leave no run open."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
 

@@ -10,10 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.plaintext import FORMULA, for_spreadsheet
-
-_MAX_CSV_ROWS = 1_000_000  # about what a spreadsheet opens
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[object]]) -> None:
@@ -36,28 +33,6 @@ def write_columns(stream: IO[bytes], columns: Mapping[str, Any], header: bool = 
 
 def named(numbers: np.ndarray, names: Sequence[str]) -> pa.Array:
     return pa.DictionaryArray.from_arrays(numbers.astype(np.int32), list(names))
-
-
-def write_predictions(stem: Path, outcome: Outcome) -> None:
-    columns: dict[str, Any] = {
-        **outcome.details,
-        "truth": named(outcome.y, outcome.classes),
-        "prediction": named(outcome.predicted, outcome.classes),
-    }
-    if outcome.counts is not None:
-        columns["flows"] = outcome.counts
-    if outcome.attack_score is not None:
-        columns["attack_score"] = outcome.attack_score
-    if outcome.probabilities is not None:
-        shares = zip(outcome.classes, outcome.probabilities.T, strict=False)
-        columns |= {f"probability/{name}": column for name, column in shares}
-    if len(outcome.y) > _MAX_CSV_ROWS:
-        from pyarrow import parquet
-
-        parquet.write_table(pa.table(columns), stem.with_suffix(".parquet"))
-    else:
-        with stem.with_suffix(".csv").open("wb") as stream:
-            write_columns(stream, columns)
 
 
 def _inert(array: pa.Array) -> pa.Array:

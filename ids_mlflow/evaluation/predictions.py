@@ -1,0 +1,33 @@
+"""The table of an outcome's rows."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.tables import named, write_columns
+
+_MAX_CSV_ROWS = 1_000_000  # about what a spreadsheet opens
+
+
+def write_predictions(stem: Path, outcome: Outcome) -> None:
+    columns: dict[str, Any] = {
+        **outcome.details,
+        "truth": named(outcome.y, outcome.classes),
+        "prediction": named(outcome.predicted, outcome.classes),
+    }
+    if outcome.counts is not None:
+        columns["flows"] = outcome.counts
+    if outcome.attack_score is not None:
+        columns["attack_score"] = outcome.attack_score
+    if outcome.probabilities is not None:
+        shares = zip(outcome.classes, outcome.probabilities.T, strict=False)
+        columns |= {f"probability/{name}": column for name, column in shares}
+    if len(outcome.y) > _MAX_CSV_ROWS:
+        from pyarrow import parquet
+
+        parquet.write_table(pa.table(columns), stem.with_suffix(".parquet"))
+    else:
+        with stem.with_suffix(".csv").open("wb") as stream:
+            write_columns(stream, columns)
