@@ -119,10 +119,12 @@ def test_the_papers_collisions_are_averaged():
     aspect=st.floats(0.3, 2),
     phase=st.floats(-180, 180),
     collisions=st.sampled_from(["assign", "average"]),
+    side=st.sampled_from([7, 24]),  # the larger takes the sparse product
 )
 def test_gabor_equals_filter2d_image_by_image(
-    size, sigma, angle, wavelength, aspect, phase, collisions
+    size, sigma, angle, wavelength, aspect, phase, collisions, side
 ):
+    layout = {"collisions": collisions, "image_size": side}
     shape = {
         "sigma": sigma,
         "orientation": angle,
@@ -130,9 +132,9 @@ def test_gabor_equals_filter2d_image_by_image(
         "aspect_ratio": aspect,
         "phase": phase,
     }
-    bank = Gabor(kernel_size=size, orientations=2, scales=2, collisions=collisions, **shape)
+    bank = Gabor(kernel_size=size, orientations=2, scales=2, **layout, **shape)
     found = bank.fit(X).transform(X[:5])
-    plain = DeepInsight(collisions=collisions).fit(X).transform(X[:5])
+    plain = DeepInsight(**layout).fit(X).transform(X[:5])
     for channel, (scale, turn) in enumerate([(1, 0), (1, 90), (2, 0), (2, 90)]):
         theta, psi = np.radians([angle + turn, phase])
         kernel = cv2.getGaborKernel(

@@ -1,5 +1,7 @@
 """DeepInsight images, filtered by a bank of Gabor kernels."""
 
+from math import prod
+
 import numpy as np
 from scipy import sparse
 
@@ -7,6 +9,7 @@ from ids_mlflow.errors import SettingsError
 from ids_mlflow.imaging.deepinsight import DeepInsight
 
 _MAX_OPERATOR_CELLS = 1 << 27
+_MAX_DENSE_CELLS = 1 << 16  # up to here, multiplying by the zeros is faster than skipping them
 
 
 class Gabor(DeepInsight):
@@ -14,7 +17,7 @@ class Gabor(DeepInsight):
 
     Siddiqi and Pak, Computers, Materials & Continua, 2022, who use one kernel. Placing and
     filtering are both linear, so `fit` filters each feature's pixel once and `transform` is one
-    product with a sparse matrix.
+    matrix product.
 
     Parameters
     ----------
@@ -79,7 +82,7 @@ class Gabor(DeepInsight):
             ]
         )
         self.shape_[2] = len(self.kernels_)
-        if X.shape[1] * np.prod(self.shape_) > _MAX_OPERATOR_CELLS:
+        if X.shape[1] * prod(self.shape_) > _MAX_OPERATOR_CELLS:
             raise SettingsError(
                 f"images of {self.shape_} are too large; take fewer pixels or kernels"
             )
@@ -94,4 +97,5 @@ class Gabor(DeepInsight):
 
     def _render(self, X: np.ndarray) -> np.ndarray:
         shape = len(self.starts_) - 1, X.shape[1]
-        return (sparse.csr_array((self.weights_, self.sources_, self.starts_), shape) @ X.T).T
+        matrix = sparse.csr_array((self.weights_, self.sources_, self.starts_), shape)
+        return X @ matrix.toarray().T if prod(shape) <= _MAX_DENSE_CELLS else (matrix @ X.T).T
