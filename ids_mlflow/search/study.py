@@ -73,6 +73,10 @@ def state_of(trial: FrozenTrial) -> str:
     )
 
 
+def title_of(trial: FrozenTrial) -> str:
+    return trial.user_attrs.get("reference", f"trial {trial.number}")
+
+
 def finished(study: optuna.Study) -> list[FrozenTrial]:
     return [
         trial

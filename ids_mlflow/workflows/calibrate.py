@@ -12,9 +12,9 @@ from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import detector_folder, log_detector, run_of
 from ids_mlflow.tracking.registry import check_name
 from ids_mlflow.tracking.runs import tracked
-from ids_mlflow.workflows.logs import show_run
 from ids_mlflow.workflows.register import promote
 from ids_mlflow.workflows.result import Result
+from ids_mlflow.workflows.summary import show_run
 
 _DEFAULT_RATE = 0.02
 

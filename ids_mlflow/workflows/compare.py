@@ -16,9 +16,10 @@ from ids_mlflow.evaluation.comparison import Comparison
 from ids_mlflow.settings import PARAMETERS, STAGES, Settings, resolve
 from ids_mlflow.tracking import store
 from ids_mlflow.tracking.runs import Run, close_dead_runs, tracked
-from ids_mlflow.workflows.logs import log_setup, show_run
+from ids_mlflow.workflows.logs import log_setup
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle
+from ids_mlflow.workflows.summary import show_run
 from ids_mlflow.workflows.training import train_and_log
 
 _KEY = "ids.comparison"

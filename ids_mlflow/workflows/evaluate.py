@@ -15,10 +15,10 @@ from ids_mlflow.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.runs import tracked
-from ids_mlflow.workflows.logs import show_run, show_scores
 from ids_mlflow.workflows.outcomes import outcome_of_files
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stopwatch
+from ids_mlflow.workflows.summary import show_run, show_scores
 
 
 @entry_point

@@ -28,6 +28,7 @@ def imaging(
     from ids_mlflow.tracking.lineage import publish_stages
     from ids_mlflow.tracking.runs import tracked
     from ids_mlflow.workflows import logs
+    from ids_mlflow.workflows.summary import show_run
 
     settings = stages.settings.of("data", "imaging")
     with tracked("imaging", f"imaging {stages.name}") as run:
@@ -43,4 +44,4 @@ def imaging(
                 )
             say(f"Wrote the images to {folder}")
         run.metrics(stages.timed.seconds)
-    return logs.show_run(run, Result(run.id, stages.timed.seconds))
+    return show_run(run, Result(run.id, stages.timed.seconds))

@@ -1,10 +1,11 @@
-"""What every run logs about its stages, and how a run's end is shown."""
+"""What a run logs about its stages."""
 
 import numpy as np
 
 from ids_mlflow import cache
-from ids_mlflow.console import show_table
 from ids_mlflow.datasets.sampling import rank_within
+from ids_mlflow.detection import explain
+from ids_mlflow.detection.detector import Detector
 from ids_mlflow.evaluation import image_figures
 from ids_mlflow.evaluation.data_report import as_markdown
 from ids_mlflow.imaging.base import Imager
@@ -13,13 +14,9 @@ from ids_mlflow.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs, write_settings
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.runs import Run
-from ids_mlflow.tracking.ui import directions
-from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stages
 
-_SHOWN = (
-    "accuracy macro_f1 binary_accuracy recall recall_seen recall_unseen fpr roc_auc cost".split()
-)
+_EXPLAINED_CELLS = 4_000_000
 
 
 def log_setup(run: Run, stages: Stages, settings: dict[str, object]) -> None:
@@ -53,7 +50,7 @@ def log_data_report(run: Run, stages: Stages) -> None:
 def log_images(run: Run, stages: Stages, imager: Imager) -> None:
     prepared, folder = stages.prepared, run.subfolder("imaging")
     run.params({"image_shape": "x".join(map(str, imager.shape_))})
-    examples = some_of_each_class(prepared.train, image_figures.SAMPLES_PER_CLASS)
+    examples = _some_of_each_class(prepared.train, image_figures.SAMPLES_PER_CLASS)
     images = imager.transform(prepared.features(examples.rows))
     colour = stages.settings.method == "rgb"
     image_figures.draw_samples(folder / "samples.png", images, examples.y, prepared.classes, colour)
@@ -62,31 +59,20 @@ def log_images(run: Run, stages: Stages, imager: Imager) -> None:
         image_figures.draw_kernels(folder / "gabor_kernels.png", imager.kernels_)
 
 
-def some_of_each_class(part: Part, count: int) -> Part:
+def log_explanations(run: Run, stages: Stages, detector: Detector) -> None:
+    prepared, folder = stages.prepared, run.subfolder("explanation")
+    cells = len(detector.classes) * len(prepared.columns) * len(prepared.encoder.features_)
+    examples = _some_of_each_class(prepared.train, int(np.clip(_EXPLAINED_CELLS // cells, 2, 100)))
+    features = prepared.features(examples.rows)
+    weights = explain.importance(detector, features, examples.y)
+    image_figures.draw_importance(
+        folder / "importance", weights, detector.classes, detector.encoder.names_
+    )
+    maps = explain.saliency(detector, features, examples.y, weights)
+    image_figures.draw_saliency(folder / "saliency.png", maps, detector.classes)
+
+
+def _some_of_each_class(part: Part, count: int) -> Part:
     sample = part.sample(100_000)
     shuffled = sample.take(np.random.default_rng(0).permutation(len(sample.y)))
     return shuffled.take(rank_within(shuffled.y) < count)
-
-
-def show_scores(metrics: dict[str, float]) -> None:
-    parts = [part for part in ("val", "test", "test21") if f"{part}_accuracy" in metrics]
-    titles = {"val": "validation", "test": "test", "test21": "KDDTest-21"}
-    rows = [
-        [
-            name,
-            *(
-                f"{metrics[key]:.4f}" if (key := f"{part}_{name}") in metrics else ""
-                for part in parts
-            ),
-        ]
-        for name in _SHOWN
-    ]
-    show_table([["", *(titles[part] for part in parts)], *(row for row in rows if any(row[1:]))])
-
-
-def show_run(run: Run, result: Result) -> Result:
-    print(f"Run:   {run.id}")
-    if result.model_uri:
-        print(f"Model: {result.model_uri}")
-    print(directions(run.experiment))
-    return result

@@ -15,6 +15,7 @@ def preprocess(**given: Any) -> Result:
     from ids_mlflow.tracking.lineage import publish_stages
     from ids_mlflow.tracking.runs import tracked
     from ids_mlflow.workflows import logs
+    from ids_mlflow.workflows.summary import show_run
 
     settings = stages.settings.of("data") | {"method": stages.settings.method}
     with tracked("preprocess", f"preprocess {data_name(stages.settings)}") as run:
@@ -22,4 +23,4 @@ def preprocess(**given: Any) -> Result:
         logs.log_data_report(run, stages)
         publish_stages(run, stages.source, settings, stages.folders.values())
         run.metrics(stages.timed.seconds)
-    return logs.show_run(run, Result(run.id, stages.timed.seconds))
+    return show_run(run, Result(run.id, stages.timed.seconds))

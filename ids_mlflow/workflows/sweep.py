@@ -9,33 +9,33 @@ from typing import Any
 
 import mlflow
 import optuna
-from optuna.distributions import distribution_to_json
 from optuna.trial import FrozenTrial, TrialState
 
-from ids_mlflow import cache
 from ids_mlflow.console import say, show_table
 from ids_mlflow.detection.fitting import check_rule
 from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import ModelError, SettingsError, listing
 from ids_mlflow.search import report
 from ids_mlflow.search.config import COST, Config, read_config
+from ids_mlflow.search.figures import draw_study
 from ids_mlflow.search.job import Job
-from ids_mlflow.search.space import check_extremes, references, within, without_prime_pads
-from ids_mlflow.search.study import fill, finished, open_storage, storage_url
+from ids_mlflow.search.joining import create_or_join
+from ids_mlflow.search.space import check_extremes, without_prime_pads
+from ids_mlflow.search.study import fill, finished, storage_url, title_of
 from ids_mlflow.search.workers import run_locally, run_on_ray
 from ids_mlflow.settings import STAGES, resolve
 from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.tracking.runs import Run, tracked
 from ids_mlflow.tracking.store import get_run, is_server
-from ids_mlflow.workflows.logs import log_data_report, log_setup, show_run, show_scores
+from ids_mlflow.workflows.logs import log_data_report, log_setup
 from ids_mlflow.workflows.register import check_registrable, promote
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle
+from ids_mlflow.workflows.summary import show_run, show_scores
 from ids_mlflow.workflows.training import train_and_log
 from ids_mlflow.workflows.trials import work
 
 _PATHS = ("data", "val_data", "test_data", "label_map")
-_PATIENCE = 30  # seconds to wait for the machine that is setting the study up
 
 
 @entry_point
@@ -70,27 +70,20 @@ def sweep(
         trials or (plan.trials if minutes is None else 10**9),
         float("inf") if minutes is None else time.time() + 60 * minutes,
     )
-    search, parent_id = _create_or_join(job, stages)
+    fixed = {k: v for k, v in stages.settings.of(*STAGES).items() if k not in plan.space}
+    # Where the files lie may differ between machines.
+    portable = {k: v for k, v in fixed.items() if k not in _PATHS}
+    search, parent_id = create_or_join(job, portable, stages.prepared.renames)
     with tracked("sweep", f"sweep {job.study}", resume=parent_id) as parent:
         if parent_id:
             say(f"Resuming {job.study!r} after {len(finished(search))} finished trials")
             job.retry_rounds()
         else:
             search.set_user_attr("parent_run", parent.id)
-            log_setup(
-                parent,
-                stages,
-                {k: v for k, v in stages.settings.of(*STAGES).items() if k not in plan.space},
-            )
+            log_setup(parent, stages, fixed)
             log_data_report(parent, stages)
-            parent.params(
-                {
-                    "config": config,
-                    "study": job.study,
-                    "objective": plan.objective,
-                    "effort": plan.effort,
-                }
-            )
+            parent.params({"config": config, "study": job.study})
+            parent.params({"objective": plan.objective, "effort": plan.effort})
         # The cause of earlier failures may have been mended since.
         search.set_user_attr(
             "first_trial", max((trial.number + 1 for trial in finished(search)), default=0)
@@ -133,57 +126,6 @@ def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], 
     )
 
 
-def _create_or_join(job: Job, stages: Stages) -> tuple[optuna.Study, str | None]:
-    """The study, and its parent run if it has one yet."""
-    plan, storage = job.config, open_storage(job.storage)
-    fixed = {
-        k: v for k, v in stages.settings.of(*STAGES).items() if k not in (*_PATHS, *plan.space)
-    }
-    identity = {
-        "data": cache.digest(job.data_digest, stages.prepared.renames),
-        "search space": cache.digest(
-            {name: distribution_to_json(d) for name, d in plan.space.items()}
-        ),
-        "fixed settings": cache.digest(fixed),
-        "objective or effort": cache.digest(plan.objective, plan.effort),
-    }
-    try:
-        search = optuna.create_study(
-            storage=storage, study_name=job.study, directions=job.directions()
-        )
-    except optuna.exceptions.DuplicatedStudyError:
-        search = optuna.load_study(study_name=job.study, storage=storage)
-        give_up = time.time() + _PATIENCE
-        while "parent_run" not in search.user_attrs and time.time() < give_up:
-            time.sleep(0.5)
-    if "identity" not in search.user_attrs:
-        if search.trials:
-            raise SettingsError(
-                f"the study {job.study!r} is another program's; give another name with study="
-            )
-        search.set_user_attr("identity", identity)
-        search.set_metric_names(list(plan.objective))
-        for title, values in references(plan.space, job.base, plan.first).items():
-            inside = {
-                name: value for name, value in values.items() if within(plan.space, name, value)
-            }
-            outside = {name: value for name, value in values.items() if name not in inside}
-            search.enqueue_trial(inside, {"reference": title, "outside": outside})
-    if changed := [
-        part for part, digest in identity.items() if search.user_attrs["identity"][part] != digest
-    ]:
-        raise SettingsError(
-            f"the study {job.study!r} was begun with other {listing(changed)}; "
-            "start a new one with study=NAME"
-        )
-    parent_id = search.user_attrs.get("parent_run")
-    if parent_id and get_run(parent_id).info.lifecycle_stage != "active":
-        raise SettingsError(
-            f"the run of the study {job.study!r} was deleted; restore it, or give a new study=NAME"
-        )
-    return search, parent_id
-
-
 def _conclude(
     job: Job, parent: Run, stages: Stages, finalists: list[FrozenTrial]
 ) -> tuple[Result, str]:
@@ -194,12 +136,10 @@ def _conclude(
     settings = resolve(job.base | winner.user_attrs["values"])
     write_settings(parent.folder / "best_settings.yaml", settings.of(*STAGES))
     report.write_report(parent.folder, job, search, standings)
+    draw_study(parent.folder, job, search)
 
     def crown(trial: optuna.Trial, _slot: int) -> list[float]:
-        say(
-            f"The winner is {report.title_of(winner)}: "
-            f"{report.describe(winner.user_attrs['values'])}"
-        )
+        say(f"The winner is {title_of(winner)}: {report.describe(winner.user_attrs['values'])}")
         with tracked(
             "train", f"winner: {settings.method} on {data_name(settings)}", parent.id
         ) as run:

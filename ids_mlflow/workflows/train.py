@@ -17,8 +17,8 @@ def train(*, from_run: str | None = None, register: str | None = None, **given: 
     # Only now, so that bad input is refused without waiting for MLflow.
     from ids_mlflow.tracking.runs import tracked
     from ids_mlflow.tracking.ui import command
-    from ids_mlflow.workflows.logs import show_run
     from ids_mlflow.workflows.register import check_registrable, promote
+    from ids_mlflow.workflows.summary import show_run
     from ids_mlflow.workflows.training import train_and_log
 
     if register:

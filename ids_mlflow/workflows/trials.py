@@ -4,7 +4,7 @@ import os
 import platform
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,14 +23,14 @@ from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.search.config import COST
 from ids_mlflow.search.job import Job
-from ids_mlflow.search.report import describe, title_of
+from ids_mlflow.search.report import describe
 from ids_mlflow.search.space import suggest
-from ids_mlflow.search.study import fill
+from ids_mlflow.search.study import fill, title_of
 from ids_mlflow.settings import STAGES, Settings, resolve
 from ids_mlflow.tracking.runs import Run, tracked
+from ids_mlflow.workflows.fitting import fit
 from ids_mlflow.workflows.outcomes import outcome_on
 from ids_mlflow.workflows.stages import Stages, Stopwatch, settle
-from ids_mlflow.workflows.training import fit
 
 if TYPE_CHECKING:
     from ids_mlflow.networks.training import Epoch
@@ -81,47 +81,28 @@ class _Worker:
     def _train(
         self, trial: optuna.Trial, name: str, values: dict[str, Any], effort: float, prunable: bool
     ) -> list[float]:
-        job = self.job
+        job, objective = self.job, self.job.config.objective
 
         def on_epoch(epoch: "Epoch") -> None:
-            if len(job.config.objective) == 1:
-                shares, classes = epoch.val_probabilities, stages.prepared.classes
-                costs = stages.prepared.dataset.cost_matrix(classes)
-                score = 1 - shares[:, 0] if job.metric.endswith("auc") else None
-                found = scores(
-                    Outcome(classes, epoch.val_y, shares.argmax(axis=1), score, costs=costs)
-                )
-                trial.report(found.get(job.metric, 0.0), epoch.number)
+            if len(objective) == 1:
+                trial.report(_score_of(epoch, job.metric, stages.prepared), epoch.number)
                 if prunable and epoch.number < stages.settings.epochs and trial.should_prune():
                     raise optuna.TrialPruned
 
-        pruned = False
+        found: list[float] = []
         with self._run(trial, name, values) as run:
             settings = resolve(job.base | values)
             run.params(settings.of(*STAGES) | {"effort": effort})
             stages = self._stages(settings)
-            try:
-                judge = fit(run, stages, on_epoch, effort)[0]
-            except optuna.TrialPruned:
-                pruned, result = True, "pruned"
-            else:
-                metrics = all_metrics(
-                    outcome_on(stages.prepared.val, stages.prepared, judge), "val_"
-                )
-                if COST in job.config.objective:
-                    metrics[COST] = _microseconds_per_flow(judge, stages.prepared)
-                found = [
-                    metrics[name if name == COST else f"val_{name}"]
-                    for name in job.config.objective
-                ]
-                run.metrics(metrics)
-                result = ", ".join(
-                    f"{n} {v:.4f}" for n, v in zip(job.config.objective, found, strict=True)
-                )
+            # Within the run, which a pruned trial has not failed.
+            with suppress(optuna.TrialPruned):
+                judge = fit(run, stages, on_epoch, effort).judge
+                found = _validate(run, judge, stages.prepared, objective)
             run.metrics(stages.timed.seconds)
-            run.tags({"ids.trial_state": "pruned" if pruned else "complete"})
-        say(f"{name}: {result}  {describe(values)}")
-        if pruned:
+            run.tags({"ids.trial_state": "complete" if found else "pruned"})
+        result = ", ".join(f"{n} {v:.4f}" for n, v in zip(objective, found, strict=False))
+        say(f"{name}: {result or 'pruned'}  {describe(values)}")
+        if not found:
             raise optuna.TrialPruned
         return found
 
@@ -152,6 +133,26 @@ class _Worker:
             return Stages(settings, self.source, self._last.prepared, Stopwatch()).with_imager()
         self._last = Stages.of(settings, self.source)
         return self._last.with_imager()
+
+
+def _score_of(epoch: "Epoch", metric: str, prepared: Prepared) -> float:
+    """For pruning: the network's most likely class, since there is no decision rule yet."""
+    shares, classes = epoch.val_probabilities, prepared.classes
+    attack_score = 1 - shares[:, 0] if metric.endswith("auc") else None
+    costs = prepared.dataset.cost_matrix(classes)
+    outcome = Outcome(classes, epoch.val_y, shares.argmax(axis=1), attack_score, costs=costs)
+    return scores(outcome).get(metric, 0.0)
+
+
+def _validate(
+    run: Run, judge: Judge, prepared: Prepared, objective: tuple[str, ...]
+) -> list[float]:
+    """Log all validation metrics, and return those of the objective."""
+    metrics = all_metrics(outcome_on(prepared.val, prepared, judge), "val_")
+    if COST in objective:
+        metrics[COST] = _microseconds_per_flow(judge, prepared)
+    run.metrics(metrics)
+    return [metrics[name if name == COST else f"val_{name}"] for name in objective]
 
 
 def _microseconds_per_flow(judge: Judge, prepared: Prepared) -> float:

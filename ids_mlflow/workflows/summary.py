@@ -1,0 +1,52 @@
+"""What the terminal shows at the end of a run."""
+
+import numpy as np
+
+from ids_mlflow.console import show_table
+from ids_mlflow.tracking.runs import Run
+from ids_mlflow.tracking.ui import directions
+from ids_mlflow.workflows.result import Result
+from ids_mlflow.workflows.stages import Stages
+
+_SHOWN = (
+    "accuracy macro_f1 binary_accuracy recall recall_seen recall_unseen fpr roc_auc cost".split()
+)
+
+
+def show_scores(metrics: dict[str, float]) -> None:
+    parts = [part for part in ("val", "test", "test21") if f"{part}_accuracy" in metrics]
+    titles = {"val": "validation", "test": "test", "test21": "KDDTest-21"}
+    rows = [
+        [
+            name,
+            *(
+                f"{metrics[key]:.4f}" if (key := f"{part}_{name}") in metrics else ""
+                for part in parts
+            ),
+        ]
+        for name in _SHOWN
+    ]
+    show_table([["", *(titles[part] for part in parts)], *(row for row in rows if any(row[1:]))])
+
+
+def show_run(run: Run, result: Result) -> Result:
+    print(f"Run:   {run.id}")
+    if result.model_uri:
+        print(f"Model: {result.model_uri}")
+    print(directions(run.experiment))
+    return result
+
+
+def explain_gap(stages: Stages, metrics: dict[str, float], unseen: np.ndarray | None) -> None:
+    if metrics["val_accuracy"] - metrics["test_accuracy"] < 0.02:
+        return
+    if unseen is not None and unseen.mean() > 0.005:
+        print(
+            "Test is below validation because the test flows are other traffic: "
+            f"{unseen.mean():.0%} of them are attack types that training never saw."
+        )
+    elif stages.settings.split != "random":
+        print(
+            "Test is below validation because the test flows come from another capture than the "
+            "training flows."
+        )
