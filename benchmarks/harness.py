@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -58,18 +59,14 @@ def timed(*command):
 def launch(entry_point, **parameters):
     """Through `mlflow run`: the timing, and the run."""
     options = [part for name, value in parameters.items() for part in ("-P", f"{name}={value}")]
-    timing = timed(
-        sys.executable,
-        "-m",
-        "mlflow",
-        "run",
-        ROOT,
-        "-e",
-        entry_point,
-        "--env-manager",
-        "local",
-        *options,
-    )
+    launcher = [sys.executable, "-m", "mlflow", "run", ROOT, "--env-manager", "local"]
+    timing = timed(*launcher, "-e", entry_point, *options)
+    return timing, run_in(timing)
+
+
+def command(entry_point, **parameters):
+    """Through `ids-mlflow`: the timing, and the run."""
+    timing = timed(*IDS, entry_point, *(f"--{name}={value}" for name, value in parameters.items()))
     return timing, run_in(timing)
 
 
@@ -81,12 +78,13 @@ def run_in(timing):
 
 
 def best_of(repeats, function):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return min(timeit.repeat(function, "gc.enable()", number=1, repeat=repeats))
+
+
+def duration(seconds):
+    if seconds < 0.1:
+        return f"{1000 * seconds:.1f} ms"
+    return f"{seconds:,.{2 if seconds < 1 else 1 if seconds < 100 else 0}f} s"
 
 
 def table(rows):

@@ -3,7 +3,7 @@
 import json
 import sys
 import tempfile
-import time
+import timeit
 from contextlib import chdir
 
 import numpy as np
@@ -23,10 +23,6 @@ WORK = {
     ),
     "TINTOlib IGTD": lambda: IGTD(problem="classification", scale=[12, 12]).fit_transform(few, "b"),
 }
-seconds = {}
 with tempfile.TemporaryDirectory() as folder, chdir(folder):
-    for name, work in WORK.items():
-        start = time.perf_counter()
-        work()
-        seconds[name] = time.perf_counter() - start
+    seconds = {name: min(timeit.repeat(work, number=1, repeat=3)) for name, work in WORK.items()}
 print("\n" + json.dumps(seconds))

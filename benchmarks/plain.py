@@ -5,8 +5,10 @@ Run as `python -m benchmarks.plain <function> <arguments>`; each prints one line
 """
 
 import json
+import math
 import sys
 import time
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -35,6 +37,18 @@ def bank(size=3, wavelength=4, orientation=0, aspect_ratio=1, sigma=0.5, phase=0
         cv2.getGaborKernel((size, size), sigma, a, wavelength, aspect_ratio, np.radians(phase))
         for a in angles
     ]
+
+
+def layout(X):
+    """DeepInsight's fit with scikit-learn, and a pixel per feature."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+    from sklearn.decomposition import KernelPCA
+
+    side = math.ceil(math.sqrt(X.shape[1]))
+    places = min_max(KernelPCA(2, kernel="rbf").fit_transform(X.T)) * (side - 1)
+    pixels = linear_sum_assignment(cdist(places, list(np.ndindex(side, side))))[1]
+    return SimpleNamespace(shape_=(side, side), pixel_=pixels)
 
 
 def images_one_by_one(X, layout, kernels):
@@ -86,7 +100,7 @@ def pipeline(goal):
     images = images_one_by_one(X, DeepInsight().fit(X), bank(count=1))
     train_x, test_x, train_y, test_y = train_test_split(images, y, test_size=0.2, random_state=0)
     model = network(images.shape[1:], stride=1, dropout=0.2)
-    found = fit_until(model, (train_x, train_y), (test_x, test_y), float(goal), 3)
+    found = fit_until(model, (train_x, train_y), (test_x, test_y), float(goal), 10)
     with mlflow.start_run():
         mlflow.keras.log_model(model, name="model", pip_requirements=["keras"])
     return found

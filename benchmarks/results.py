@@ -1,5 +1,6 @@
 """Writes the tables of docs/results.md: `python -m benchmarks.results [part ...]`."""
 
+import re
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -107,6 +108,8 @@ def comparison(**settings):
     parent = ids_mlflow.compare(**settings).run_id
     runs = pd.DataFrame([run.data.metrics | run.data.params for run in children(parent)])
     text = artifact(parent, "comparison.md").read_text().removeprefix("# Comparison").strip()
+    # Without the last three columns, of cost: the performance page times an idle machine.
+    text = re.sub(r"(?m)^(\|.*\|)([^|\n]*\|){3}$", r"\1", text)
     by_run = runs.pivot(
         index=["fold", "seed"], columns="method", values=["test_accuracy", "test_macro_f1"]
     )
