@@ -260,6 +260,8 @@ def test_compare_resumes_under_its_parent_and_repeats_nothing(
         child.data.metrics["test_accuracy"] for child in done if "ids.baseline" in child.data.tags
     ]
     assert table.loc["forest", "test_accuracy mean"] == pytest.approx(np.mean(forests))
+    best = table.loc[table["val_macro_f1 mean"].idxmax(), "test_accuracy mean"]
+    assert mlflow.get_run(parent).data.metrics["test_accuracy"] == pytest.approx(best)
 
 
 def test_balancing_first_is_tagged_leaky_and_tests_on_synthetic_rows(experiment, store, flows):

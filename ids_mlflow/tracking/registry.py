@@ -57,11 +57,12 @@ def best_run(runs: list[Run], metric: str) -> Run:
         return merit(metric, run.data.metrics[key])
 
     best = max((run for run in alike if "model_uri" in run.data.tags), key=quality)
-    if len(scored) > len(alike):
+    if leaky := len(scored) - len(honest):
+        say(f"Leaky runs passed over: {leaky}")
+    if others := len(honest) - len(alike):
         say(
-            f"Passed over {len(scored) - len(honest)} leaky runs, "
-            f"and {len(honest) - len(alike)} with "
-            f"other data, task or split than the newest, {newest.info.run_name}"
+            "Runs passed over for other data, task or split than the newest, "
+            f"{newest.info.run_name}: {others}"
         )
     baselines = [
         run for run in alike if "ids.baseline" in run.data.tags and quality(run) > quality(best)

@@ -28,12 +28,23 @@ def link(experiment: str, port: int = 5000) -> str:
     uri = mlflow.get_tracking_uri()
     base = without_passwords(uri).rstrip("/") if is_server(uri) else f"http://127.0.0.1:{port}"
     address = f"{base}/#/experiments/{experiment}/runs?workflowType=machine_learning"
-    # The table shows no scores unless a saved view selects them.
+    # The table shows no scores and no child runs unless a saved view asks for them.
     with suppress(MlflowException):  # a shared server may not allow it
-        view = json.dumps({"selectedColumns": _COLUMNS})
+        opened = dict.fromkeys(_latest_parents(experiment), True)
+        view = json.dumps({"selectedColumns": _COLUMNS, "runsExpanded": opened})
         client().set_experiment_tag(experiment, "mlflow.sharedViewState.ids", view)
         address += "&viewStateShareKey=ids"
     return address
+
+
+def _latest_parents(experiment: str) -> list[str]:
+    return [
+        run.info.run_id
+        for kind in ("compare", "sweep")
+        for run in client().search_runs(
+            [experiment], f"tags.ids.entry_point = '{kind}'", max_results=1
+        )
+    ]
 
 
 def directions(experiment: str) -> str:
@@ -62,15 +73,5 @@ def serve(port: int) -> None:
             **os.environ,
             "MLFLOW_BACKEND_STORE_URI": uri,
         }
-        server = [
-            "-m",
-            "mlflow",
-            "server",
-            "--host",
-            "127.0.0.1",
-            "--port",
-            str(port),
-            "--workers",
-            "1",
-        ]
+        server = f"-m mlflow server --host 127.0.0.1 --port {port} --workers 1".split()
         os.execve(sys.executable, [sys.executable, *server], environment)

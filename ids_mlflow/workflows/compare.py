@@ -72,7 +72,9 @@ def compare(
             for method, means in comparison.mean.iterrows()
             for name, value in means.dropna().items()
         }
-        parent.metrics(metrics)
+        # The best method's means also fill the columns that the children have in the runs table.
+        best = comparison.mean.loc[comparison.best].filter(regex="^(val|test)_").dropna()
+        parent.metrics(metrics | best.to_dict())
         parent.tags(
             {"ids.best_method": comparison.best, "mlflow.note.content": comparison.verdict()}
         )
