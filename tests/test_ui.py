@@ -67,8 +67,6 @@ def test_from_the_printed_link_to_runs_figures_and_the_champion(
             "compare on kdd99",
             "sweep gabor on kdd99",
             "test_accuracy",
-            "pad on kdd99, seed 0",
-            "trial 1 (paper)",
         )
         for name, parent, texts in (
             (

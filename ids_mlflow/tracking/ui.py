@@ -21,6 +21,9 @@ _COLUMNS = [
         for name in ("val_macro_f1", "test_macro_f1", "test_accuracy", "test_fpr")
     ),
 ]
+_NAME = "attributes.`Run Name`"
+# A width, here with room for a child run's name, counts only for a column that is in the order.
+_VIEW = {"selectedColumns": _COLUMNS, "columnOrder": [_NAME], "columnWidths": {_NAME: 290}}
 
 
 def link(experiment: str, port: int = 5000) -> str:
@@ -28,23 +31,11 @@ def link(experiment: str, port: int = 5000) -> str:
     uri = mlflow.get_tracking_uri()
     base = without_passwords(uri).rstrip("/") if is_server(uri) else f"http://127.0.0.1:{port}"
     address = f"{base}/#/experiments/{experiment}/runs?workflowType=machine_learning"
-    # The table shows no scores and no child runs unless a saved view asks for them.
+    # The table shows no scores unless a saved view selects them.
     with suppress(MlflowException):  # a shared server may not allow it
-        opened = dict.fromkeys(_latest_parents(experiment), True)
-        view = json.dumps({"selectedColumns": _COLUMNS, "runsExpanded": opened})
-        client().set_experiment_tag(experiment, "mlflow.sharedViewState.ids", view)
+        client().set_experiment_tag(experiment, "mlflow.sharedViewState.ids", json.dumps(_VIEW))
         address += "&viewStateShareKey=ids"
     return address
-
-
-def _latest_parents(experiment: str) -> list[str]:
-    return [
-        run.info.run_id
-        for kind in ("compare", "sweep")
-        for run in client().search_runs(
-            [experiment], f"tags.ids.entry_point = '{kind}'", max_results=1
-        )
-    ]
 
 
 def directions(experiment: str) -> str:

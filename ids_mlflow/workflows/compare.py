@@ -72,12 +72,11 @@ def compare(
             for method, means in comparison.mean.iterrows()
             for name, value in means.dropna().items()
         }
-        # The best method's means also fill the columns that the children have in the runs table.
+        # The best method also fills the columns that the children have in the runs table.
         best = comparison.mean.loc[comparison.best].filter(regex="^(val|test)_").dropna()
         parent.metrics(metrics | best.to_dict())
-        parent.tags(
-            {"ids.best_method": comparison.best, "mlflow.note.content": comparison.verdict()}
-        )
+        parent.params({"method": comparison.best})
+        parent.tags({"mlflow.note.content": comparison.verdict()})
     show_table(comparison.table())
     print(comparison.verdict())
     return show_run(parent, Result(parent.id, metrics))
