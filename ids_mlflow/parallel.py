@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -36,7 +36,7 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int = 1) ->
         yield from map(work, first)
         return
     # The threads are the parallelism; a matrix product in each must not start more.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[R]] = deque()
         for item in chain(first, items):
             pending.append(pool.submit(work, item))
@@ -44,3 +44,9 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int = 1) ->
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    """Found once: the search goes through every loaded library, which takes milliseconds."""
+    return ThreadpoolController().select(user_api="blas")
