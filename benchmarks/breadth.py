@@ -83,8 +83,8 @@ def interfaces():
         "register": {"name": "ids", "run": model},
     }
 
-    def call(name, **given):
-        getattr(ids_mlflow, name)(**given)
+    def call(entry_point, **given):
+        getattr(ids_mlflow, entry_point)(**given)
 
     rows = [["Entry point", "`mlflow run`", "`ids-mlflow`", "Python, libraries loaded"]]
     for name, given in work.items():
