@@ -104,14 +104,14 @@ def test_evaluate_reproduces_the_run_and_aligns_other_labels(trained, frame, flo
 
 
 @pytest.mark.parametrize(
-    ("damage", "message"), [("newer", "format 2"), ("cut", "damaged"), ("gone", "damaged")]
+    ("damage", "message"), [("newer", "format 99"), ("cut", "damaged"), ("gone", "damaged")]
 )
 def test_a_newer_or_damaged_model_is_refused(damage, message, trained, flows, experiment):
     shutil.copytree(mlflow.artifacts.download_artifacts(trained.model_uri), "copy")
     folder = Path("copy/data/detector")
     assert {path.suffix for path in folder.iterdir()} == {".json", ".npz", ".tflite", ".keras"}
     if damage == "newer":
-        (folder / "manifest.json").write_text(json.dumps({"format": 2}))
+        (folder / "manifest.json").write_text(json.dumps({"format": 99}))
     else:
         (folder / "network.tflite").write_bytes(b"x") if damage == "cut" else (
             folder / "encoder.npz"

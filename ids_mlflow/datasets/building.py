@@ -27,7 +27,7 @@ from ids_mlflow.datasets.table import ROW_FIELDS, Column, Table
 from ids_mlflow.datasets.times import read_times
 from ids_mlflow.errors import DataError
 from ids_mlflow.parallel import ordered_map
-from ids_mlflow.state import write_json
+from ids_mlflow.state import write_record
 
 
 def load_table(source: Source, reading: Reading = Reading()) -> Table:
@@ -92,7 +92,7 @@ class _Builder:
                 cells, self.schema.names[key], self.dataset, self.reading.time_format
             )
             np.save(folder / "times.npy", times[positions])
-        write_json(folder / "table.json", self._description(files))
+        write_record("Table", folder / "table", self._description(files))
 
     def kinds_by_majority(self) -> dict[str, bool]:
         return {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ids_mlflow.state import read_json
+from ids_mlflow.state import read_record
 
 # Besides its values, each row has its label's number, its file's, and its own in that file.
 ROW_FIELDS = {"label": np.int16, "file": np.int32, "row": np.uint32}
@@ -30,7 +30,7 @@ class Flows:
 
 class Table:
     def __init__(self, folder: Path) -> None:
-        about = read_json(folder / "table.json")
+        about = read_record("Table", folder / "table")
         self.folder = folder
         self.dataset: str = about["dataset"]
         self.columns = [Column(**column) for column in about["columns"]]

@@ -1,7 +1,7 @@
 """From the network's logits and the novelty score to a class."""
 
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import softmax
@@ -42,6 +42,9 @@ class Rule:
     def __init__(self, costs: np.ndarray | None = None) -> None:
         self.costs = costs
         self.false_alarm_rate: float | None = None
+        self.knots_: Any = None
+        self.scores_: Any = None
+        self.threshold_: Any = None
 
     def calibrate(self, logits: np.ndarray, novelty: np.ndarray, false_alarm_rate: float) -> None:
         """Set the thresholds on benign flows."""
@@ -53,8 +56,8 @@ class Rule:
             )
         signals = self._signals(logits, novelty)
         # Dense in the upper tail, where the threshold lies.
-        self.shares_ = 1 - np.geomspace(1, 1 / (count + 1), _KNOTS)
-        self.knots_ = np.quantile(signals, self.shares_, axis=1).T
+        self.scores_ = 1 - np.geomspace(1, 1 / (count + 1), _KNOTS)
+        self.knots_ = np.quantile(signals, self.scores_, axis=1).T
         # Shifted, so that equal flows all take the lowest of their ranks; and strictly rising.
         self.knots_ += 2 * _MARGIN + 1e-9 * np.arange(_KNOTS)
         scores = np.sort(self._ranks(signals + _MARGIN).max(axis=0))
@@ -84,7 +87,7 @@ class Rule:
     def _ranks(self, signals: np.ndarray) -> np.ndarray:
         """The share of benign flows below each value. Past the last of them it still rises."""
         ranks = np.array(
-            [np.interp(s, k, self.shares_) for s, k in zip(signals, self.knots_, strict=True)]
+            [np.interp(s, k, self.scores_) for s, k in zip(signals, self.knots_, strict=True)]
         )
         beyond = np.maximum(signals - self.knots_[:, -1:], 0)
-        return ranks + (1 - self.shares_[-1]) * beyond / (1 + beyond)
+        return ranks + (1 - self.scores_[-1]) * beyond / (1 + beyond)

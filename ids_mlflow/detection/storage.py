@@ -8,11 +8,21 @@ from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.detection.runtime import Runtime
 from ids_mlflow.errors import ModelError
+from ids_mlflow.formats import FORMAT
 from ids_mlflow.imaging import transformer
+from ids_mlflow.migrations import format_of
 from ids_mlflow.preprocessing.encode import Encoder
-from ids_mlflow.state import load_state, read_json, save_state, write_json
+from ids_mlflow.state import (
+    load_state,
+    read_json,
+    read_record,
+    save_state,
+    to_attributes,
+    to_fields,
+    write_json,
+    write_record,
+)
 
-FORMAT = 1
 _MANIFEST = "manifest.json"
 
 
@@ -22,9 +32,8 @@ def save_detector(detector: Detector, folder: Path) -> None:
     for part in ("encoder", "imager", "novelty", "rule"):
         save_state(getattr(detector, part), folder / part)
     (folder / "network.tflite").write_bytes(detector.network.flatbuffer)
-    write_json(
-        folder / "detector.json", {"classes": detector.classes, "origin": vars(detector.origin)}
-    )
+    origin = to_fields("Origin", vars(detector.origin))
+    write_record("Detector", folder / "detector", {"classes": detector.classes, "origin": origin})
     checksums = {
         path.name: _sha256(path) for path in sorted(folder.iterdir()) if path.name != _MANIFEST
     }
@@ -34,11 +43,7 @@ def save_detector(detector: Detector, folder: Path) -> None:
 def load_detector(folder: Path) -> Detector:
     try:
         manifest = read_json(folder / _MANIFEST)
-        if manifest["format"] > FORMAT:
-            raise ModelError(
-                f"the model has format {manifest['format']} and this release reads up to {FORMAT}; "
-                "upgrade ids-mlflow"
-            )
+        format_of(manifest)  # a newer one is refused
         changed = [
             name for name, sha in manifest["sha256"].items() if _sha256(folder / name) != sha
         ]
@@ -48,8 +53,8 @@ def load_detector(folder: Path) -> Detector:
         raise ModelError(
             f"the model is damaged ({changed[0]} has changed); fetch or train it again"
         )
-    about = read_json(folder / "detector.json")
-    origin = Origin(**about["origin"])
+    about = read_record("Detector", folder / "detector")
+    origin = Origin(**to_attributes("Origin", about["origin"]))
     return Detector(
         about["classes"],
         load_state(Encoder, folder / "encoder"),

@@ -17,7 +17,7 @@ MIN_TRAINING_ROWS = 30
 
 def choose_parts(
     table: Table, cleaned: Cleaned, groups: np.ndarray, settings: Settings
-) -> dict[str, Part]:
+) -> tuple[dict[str, Part], list[str]]:
     """`groups` numbers the rows with equal features. Dropped rows are counted in `cleaned`."""
     y = cleaned.y
     where = np.array([PARTS.index(role) for role in table.roles], np.int8)[table.file]
@@ -56,7 +56,7 @@ def choose_parts(
             cleaned.dropped["duplicate"] += int(counts.sum()) - len(rows)
         parts[PARTS[number]] = Part(rows, y[rows], counts)
     _check(parts, cleaned.classes)
-    return parts
+    return parts, []
 
 
 def _check(parts: dict[str, Part], classes: list[str]) -> None:

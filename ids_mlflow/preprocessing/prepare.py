@@ -20,7 +20,7 @@ from ids_mlflow.preprocessing.parts import choose_parts
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.split import PARTS
 from ids_mlflow.settings import Settings
-from ids_mlflow.state import save_state, write_json
+from ids_mlflow.state import save_state, write_record
 
 # Where the files lie does not matter: the table's name stands for their content.
 _NO_BEARING = ("recipe", "data", "val_data", "test_data", "label_map")
@@ -36,8 +36,8 @@ def prepare(table: Table, settings: Settings) -> Prepared:
 def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> None:
     cleaned = clean(table, settings, renames)
     groups = group_equal_rows(table, cleaned.columns)
-    parts = choose_parts(table, cleaned, groups, settings)
-    findings = report.describe_split(parts, cleaned.classes, groups)
+    parts, notes = choose_parts(table, cleaned, groups, settings)
+    findings = report.describe_split(parts, cleaned.classes, groups) | {"split_notes": notes}
     del groups
 
     learnt = parts["train"]
@@ -90,7 +90,7 @@ def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> 
             **findings,
         },
     }
-    write_json(folder / "prepared.json", about)
+    write_record("Prepared", folder / "prepared", about)
 
 
 def _balance(

@@ -10,7 +10,7 @@ from ids_mlflow.datasets.sampling import sample_positions
 from ids_mlflow.datasets.table import Flows, Table
 from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.encode import Encoder
-from ids_mlflow.state import load_state, read_json
+from ids_mlflow.state import load_state, read_record
 
 # Encoded rows up to this size are kept, so that each epoch need not encode them again.
 _MAX_KEPT_CELLS = 50_000_000
@@ -38,7 +38,7 @@ class Part(NamedTuple):
 
 class Prepared:
     def __init__(self, table: Table, folder: Path) -> None:
-        about = read_json(folder / "prepared.json")
+        about = read_record("Prepared", folder / "prepared")
         self.table, self.folder = table, folder
         self.dataset = DATASETS[table.dataset]
         self.columns: list[int] = about["columns"]

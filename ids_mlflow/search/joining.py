@@ -9,6 +9,8 @@ from optuna.distributions import distribution_to_json
 
 from ids_mlflow import cache
 from ids_mlflow.errors import SettingsError, listing
+from ids_mlflow.formats import FORMAT
+from ids_mlflow.migrations import format_of, settings_known_to
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.space import references, within
 from ids_mlflow.search.study import open_storage
@@ -23,10 +25,11 @@ def create_or_join(
     """The study, and its parent run if it has one yet."""
     plan, search = job.config, _open(job)
     space = {name: distribution_to_json(values) for name, values in plan.space.items()}
+    begun_in = format_of(search.user_attrs.get("identity", {"format": FORMAT}))
     identity = {
         "data": cache.digest(job.data_digest, renames),
         "search space": cache.digest(space),
-        "fixed settings": cache.digest(fixed),
+        "fixed settings": cache.digest(settings_known_to(begun_in, fixed)),
         "objective or effort": cache.digest(plan.objective, plan.effort),
     }
     if "identity" not in search.user_attrs:
@@ -65,7 +68,7 @@ def _begin(search: optuna.Study, job: Job, identity: dict[str, str]) -> None:
             f"the study {job.study!r} is another program's; give another name with study="
         )
     plan = job.config
-    search.set_user_attr("identity", identity)
+    search.set_user_attr("identity", identity | {"format": FORMAT})
     search.set_metric_names(list(plan.objective))
     for title, values in references(plan.space, job.base, plan.first).items():
         inside = {name: value for name, value in values.items() if within(plan.space, name, value)}

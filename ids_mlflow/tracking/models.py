@@ -17,8 +17,9 @@ from mlflow.types import ParamSchema, ParamSpec
 
 import ids_mlflow
 from ids_mlflow.detection.detector import Detector
-from ids_mlflow.detection.storage import FORMAT, load_detector, save_detector
+from ids_mlflow.detection.storage import load_detector, save_detector
 from ids_mlflow.errors import ModelError
+from ids_mlflow.formats import FORMAT, LOADER_MODULE
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.store import client, get_run
 
@@ -51,7 +52,7 @@ def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
         warnings.filterwarnings("ignore", ".*An input example was not provided")
         info = mlflow.pyfunc.log_model(
             name=f"{detector.origin.method}-{detector.origin.dataset}",
-            loader_module="ids_mlflow.tracking.flavor",
+            loader_module=LOADER_MODULE,
             data_path=str(folder),
             code_paths=[str(Path(ids_mlflow.__file__).parent)],
             pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
@@ -106,7 +107,7 @@ def _download(model: str, to: Path) -> Path:
     flavor = (
         Model.load(root).flavors.get("python_function", {}) if (root / "MLmodel").exists() else {}
     )
-    if flavor.get("loader_module") != "ids_mlflow.tracking.flavor":
+    if flavor.get("loader_module") != LOADER_MODULE:
         raise ModelError(f"{model} is not a model of ids-mlflow; give the model_uri of a train run")
     return root / flavor["data"]
 
