@@ -23,7 +23,7 @@ for _name in ("mlflow", "alembic"):
 
 
 def client() -> MlflowClient:
-    return _client(mlflow.get_tracking_uri())
+    return _client(mlflow.get_tracking_uri(), mlflow.get_registry_uri())
 
 
 def is_server(uri: str) -> bool:
@@ -31,13 +31,13 @@ def is_server(uri: str) -> bool:
 
 
 @once
-def _client(uri: str) -> MlflowClient:
+def _client(uri: str, registry: str) -> MlflowClient:
     if is_server(uri):
         _check_reachable(uri)
     # Two processes that create one store's tables at once would race.
     cache.root().mkdir(parents=True, exist_ok=True)
     with FileLock(cache.root() / "tracking.lock"):
-        return MlflowClient(uri)
+        return MlflowClient(uri, registry)
 
 
 def _check_reachable(uri: str) -> None:
