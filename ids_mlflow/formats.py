@@ -26,7 +26,7 @@ RECORDS = {
     ),
     "Encoder": _fields(
         "encoding scaling max_categories keys_ names_ categories_ features_ column_of_ "
-        "indicators_ low_ high_ centre_ gain_"
+        "indicators_ low_ high_ centre_ gain_ always_filled_ had_words_ most_blanks_"
     ),
     "Novelty": _fields("centroids_ typical_"),
     "Rule": _fields("costs false_alarm_rate knots_ threshold_", shares_="scores_"),

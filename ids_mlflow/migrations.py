@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from ids_mlflow.errors import ModelError
 from ids_mlflow.formats import FORMAT
 
@@ -13,13 +15,24 @@ def _rule_from_1(rule: Fields) -> Fields:
     return dict.fromkeys(("knots_", "shares_", "threshold_")) | rule
 
 
+def _encoder_from_1(encoder: Fields) -> Fields:
+    """A column had blanks in training if it has a feature for them."""
+    filled = np.array(["" not in (words or ()) for words in encoder["categories_"]])
+    filled[encoder["column_of_"][encoder["indicators_"]]] = False
+    return encoder | {
+        "always_filled_": filled,
+        "had_words_": np.zeros_like(filled),
+        "most_blanks_": int(np.count_nonzero(~filled)),
+    }
+
+
 def _prepared_from_1(prepared: Fields) -> Fields:
     return prepared | {"report": prepared["report"] | {"split_notes": []}}
 
 
 # By format, the step that takes each kind of record to the next one.
 _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
-    1: {"Rule": _rule_from_1, "Prepared": _prepared_from_1},
+    1: {"Encoder": _encoder_from_1, "Rule": _rule_from_1, "Prepared": _prepared_from_1},
 }
 # By format, the settings that came with it.
 _NEW_SETTINGS = {2: ("prior_correction",)}

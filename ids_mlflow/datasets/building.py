@@ -12,7 +12,7 @@ import pyarrow as pa
 from ids_mlflow import cache
 from ids_mlflow.console import progress
 from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.cells import Numbers, as_rows, read_numbers, read_words
+from ids_mlflow.datasets.cells import Numbers, as_rows, read_words
 from ids_mlflow.datasets.chunk import Chunk
 from ids_mlflow.datasets.columns import column_key
 from ids_mlflow.datasets.dataset import Dataset
@@ -44,7 +44,9 @@ def _build(source: Source, reading: Reading, folder: Path) -> None:
     builder.write(files, folder)
     # The first cells of a column can mislead: a stray word may come before any number.
     if (kinds := builder.kinds_by_majority()) != builder.is_text:
-        _Builder(dataset, schema, reading, kinds).write(files, folder)
+        builder = _Builder(dataset, schema, reading, kinds)
+        builder.write(files, folder)
+    builder.refuse_words_for_numbers()
 
 
 class _Builder:
@@ -53,8 +55,9 @@ class _Builder:
     ) -> None:
         self.dataset, self.schema, self.reading, self.is_text = dataset, schema, reading, is_text
         self.vocabularies: dict[str, dict[str, int]] = {key: {} for key in schema.stored}
-        self.numbers: Counter[str] = Counter()
-        self.words: Counter[str] = Counter()
+        # Cells of each kind, by the role of their file and their column.
+        self.numbers: Counter[tuple[str, str]] = Counter()
+        self.words: Counter[tuple[str, str]] = Counter()
         self.skipped: Counter[str] = Counter()
         self.stray_words: Counter[str] = Counter()
         self.label_numbers: dict[str, int] = {}
@@ -96,13 +99,22 @@ class _Builder:
 
     def kinds_by_majority(self) -> dict[str, bool]:
         return {
-            key: self.words[key] > self.numbers[key]
-            if self.words[key] or self.numbers[key]
+            key: self.words["train", key] > self.numbers["train", key]
+            if self.words["train", key] or self.numbers["train", key]
             else is_text
             for key, is_text in self.is_text.items()
         }
 
+    def refuse_words_for_numbers(self) -> None:
+        for (role, key), words in self.words.items():
+            if role != "train" and not self.is_text[key] and words > self.numbers[role, key]:
+                raise DataError(
+                    f"{role}_data: column {self.schema.names[key]!r} holds words where training "
+                    "has numbers; write it the same way, or drop it"
+                )
+
     def _convert(self, file: int, role: str, chunk: Chunk) -> Rows:
+        chunk.refuse_faults()
         label = self._labels(chunk)
         rows = {
             "values": as_rows([self._column(chunk, key, role) for key in self.schema.stored]),
@@ -112,7 +124,6 @@ class _Builder:
             "position": np.arange(len(chunk), dtype=np.int64) + self.rows_read,
         }
         self.rows_read += len(chunk)
-        self.stray_words += chunk.stray_words
         if key := self.schema.time:
             if key not in chunk.cells:
                 raise DataError(f"{chunk.source}: has no time column {self.schema.names[key]!r}")
@@ -135,25 +146,31 @@ class _Builder:
             raise too_many_classes(self.schema.names[self.schema.label.key])
         return numbers[which]
 
-    def _column(self, chunk: Chunk, key: str, role: str) -> np.ndarray:
+    def _column(self, chunk: Chunk, key: str, role: str) -> Numbers:
         cells = chunk.cells[key]
         if key not in self.is_text:
             first = Numbers.of(cells)
             if not (first.words or first.count) or role != "train":
-                return np.full(len(cells), np.nan)  # all blank so far
+                return Numbers(np.full(len(cells), np.nan))  # all blank so far
             self.is_text[key] = first.words > first.count
         if self.is_text[key]:
             # A look at some cells is enough to notice numbers, and a failed cast is slow.
-            numbers = Numbers.of(cells[:: len(cells) // 64 + 1])
             weight = len(cells) // 64 + 1
-            values = read_words(cells, self.vocabularies[key], MAX_DISTINCT_WORDS)
+            numbers = Numbers.of(cells[::weight])
+            column = read_words(cells, self.vocabularies[key], MAX_DISTINCT_WORDS)
         else:
-            numbers, weight = read_numbers(chunk, key, settled=role != "train"), 1
-            values = numbers.values
-        if role == "train":
-            self.numbers[key] += numbers.count * weight
-            self.words[key] += numbers.words * weight
-        return values
+            weight = 1
+            column = numbers = Numbers.of(cells)
+            self.stray_words[chunk.names[key]] += numbers.words
+            for row in numbers.dressed_rows:
+                raise DataError(
+                    f"{chunk.place(key, row)}: {cells[row].as_py()!r} is ambiguous as a number; "
+                    "write numbers plainly, without units or thousands separators, or drop the "
+                    "column"
+                )
+        self.numbers[role, key] += numbers.count * weight
+        self.words[role, key] += numbers.words * weight
+        return column
 
     def _description(self, files: list[tuple[FlowFile, str]]) -> dict[str, object]:
         names, kept = self.schema.names, set(map(column_key, self.reading.keep))
@@ -182,5 +199,5 @@ class _Builder:
             "left_out": {names[key]: why for key, why in left_out.items()}
             | self.schema.passed_over,
             "skipped": dict(+self.skipped),
-            "stray_words": dict(self.stray_words),
+            "stray_words": dict(+self.stray_words),
         }

@@ -1,19 +1,19 @@
 """Cells to numbers or to words, by the same rules in training and in scoring."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.words import plain_word
-from ids_mlflow.errors import DataError
+from ids_mlflow.datasets.words import PLAIN_NUMBER, category_key, plain_word
 
-_STRAY_WORDS = 20  # so many words in a numeric column are still taken for mishaps
+# In a matrix of values, the bits of a NaN tell what stood in the cell, if it was not blank.
+WORD, DRESSED = np.uint32(0xFFC00001), np.uint32(0xFFC00002)
+_NO_ROWS = np.empty(0, int)
 _TRUTHS = {"true": 1.0, "false": 0.0}
-_PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # 1,250 or 1 250 or (12) or 12- or 12 ms: meant as a number, but which?
 _DRESSED_NUMBER = re.compile(
     r"(?!\d+(\.\d+){3}$)"  # an address is not
@@ -32,9 +32,8 @@ class Numbers:
     """A column read as numbers. Blanks and words are NaN."""
 
     values: np.ndarray
-    words: int = 0
-    dressed: int = 0
-    first_dressed: int = 0
+    word_rows: np.ndarray = field(default_factory=lambda: _NO_ROWS)
+    dressed_rows: np.ndarray = field(default_factory=lambda: _NO_ROWS)
 
     @classmethod
     def of(cls, array: pa.Array) -> "Numbers":
@@ -42,7 +41,7 @@ class Numbers:
             return cls(array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             text = pc.utf8_trim_whitespace(array.cast(pa.string()))
-        plain = pc.match_substring_regex(text, _PLAIN_NUMBER)
+        plain = pc.match_substring_regex(text, f"^{PLAIN_NUMBER}$")
         values = pc.if_else(plain, text, None).cast(pa.float64())
         values = values.to_numpy(zero_copy_only=False, writable=True)
         odd = np.flatnonzero(np.isnan(values))
@@ -53,51 +52,48 @@ class Numbers:
         dressed = (
             unread & np.array([bool(_DRESSED_NUMBER.fullmatch(w)) for w in words], bool)[which]
         )
-        first = int(odd[dressed][0]) if dressed.any() else 0
-        return cls(values, int((unread & ~dressed).sum()), int(dressed.sum()), first)
+        return cls(values, odd[unread & ~dressed], odd[dressed])
+
+    @property
+    def words(self) -> int:
+        return len(self.word_rows)
+
+    @property
+    def dressed(self) -> int:
+        return len(self.dressed_rows)
 
     @property
     def count(self) -> int:
         return int(np.count_nonzero(~np.isnan(self.values))) + self.dressed
 
 
-def read_numbers(chunk: Chunk, key: str, settled: bool = True) -> Numbers:
-    """`settled` says that training has found the column numeric."""
-    numbers = Numbers.of(chunk.cells[key])
-    if numbers.words:
-        chunk.stray_words[chunk.names[key]] += numbers.words
-        if settled and numbers.words > max(numbers.count, _STRAY_WORDS):
-            raise DataError(
-                f"{chunk.source}: column {chunk.names[key]!r} holds words where training had "
-                "numbers; write it the same way, or train without it"
-            )
-    if numbers.dressed:
-        row = numbers.first_dressed
-        raise DataError(
-            f"{chunk.place(key, row)}: {chunk.cells[key][row].as_py()!r} is ambiguous as a number; "
-            "write numbers plainly, without units or thousands separators, or drop the column"
-        )
-    return numbers
-
-
-def read_words(array: pa.Array, vocabulary: dict[str, int], most: float = np.inf) -> np.ndarray:
+def read_words(
+    array: pa.Array,
+    vocabulary: dict[str, int],
+    most: float = np.inf,
+    spell: Callable[[str], str] = category_key,
+) -> Numbers:
     """Each cell's number in the vocabulary, which grows up to `most` words. Blanks are NaN."""
     cells, which = distinct(array)
     codes = [
         vocabulary.setdefault(word, len(vocabulary))
         if word and len(vocabulary) < most
         else vocabulary.get(word, np.nan)
-        for word in map(plain_word, cells)
+        for word in map(spell, cells)
     ]
-    return np.array(codes, np.float32)[which]
+    return Numbers(np.array(codes, np.float32)[which])
 
 
-def as_rows(columns: list[np.ndarray]) -> np.ndarray:
+def as_rows(columns: list[Numbers]) -> np.ndarray:
     """Columns as a float32 matrix, in which equal values have equal bits."""
     with np.errstate(over="ignore"):
-        values = np.array(columns, np.float32)
+        values = np.array([column.values for column in columns], np.float32)
     values += 0  # -0.0 becomes 0.0
     values[np.isnan(values)] = np.nan
+    for at, column in enumerate(columns):
+        if column.words or column.dressed:
+            bits = values[at].view(np.uint32)
+            bits[column.word_rows], bits[column.dressed_rows] = WORD, DRESSED
     return np.ascontiguousarray(values.T)
 
 

@@ -22,7 +22,8 @@ class Chunk:
     first_row: int = 0  # how many rows of the source came before
     skipped: Counter[str] = field(default_factory=Counter)  # lines that were no rows, by reason
     passed_over: dict[str, str] = field(default_factory=dict)  # columns, with the reason
-    stray_words: Counter[str] = field(default_factory=Counter)  # met in numeric columns, by name
+    # By position, what is wrong with each line that could not be read. Its row is all null.
+    faults: dict[int, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values()), ()))
@@ -34,6 +35,10 @@ class Chunk:
 
     def place(self, key: str, row: int) -> str:
         return f"{self.source}, row {self.first_row + row + 1}, column {self.names[key]!r}"
+
+    def refuse_faults(self) -> None:
+        for fault in self.faults.values():
+            raise DataError(f"{self.source}, {fault}; mend or remove the line")
 
     @classmethod
     def of(cls, source: str, header: Sequence[str], arrays: Iterable[pa.Array]) -> "Chunk":

@@ -16,6 +16,8 @@ def read_frame(paths: Iterable[Path]) -> pd.DataFrame:
     chunks = [
         chunk for path in paths for file in flow_files(Path(path)) for chunk in read_chunks(file)
     ]
+    for chunk in chunks:
+        chunk.refuse_faults()
     names = {key: name for chunk in chunks for key, name in chunk.names.items()}
     columns = {}
     for key, name in names.items():

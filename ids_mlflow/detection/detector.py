@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.datasets.cells import as_rows, read_numbers, read_words
+from ids_mlflow.datasets.cells import Numbers, as_rows, read_words
 from ids_mlflow.datasets.chunk import Chunk
 from ids_mlflow.datasets.table import Column, Flows
+from ids_mlflow.datasets.words import spelling_of
 from ids_mlflow.detection.explain import top_columns
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule, Verdicts
@@ -67,12 +68,19 @@ class Detector:
                 f"{chunk.source} lacks the columns {listing(missing)}, which the model needs"
             )
         values = [
-            read_numbers(chunk, column.key).values
+            Numbers.of(chunk.cells[column.key])
             if column.vocabulary is None
-            else read_words(chunk.cells[column.key], column.vocabulary)
-            for column in columns
+            else read_words(
+                chunk.cells[column.key], column.vocabulary, spell=spelling_of(tuple(words or ()))
+            )
+            for column, words in zip(columns, self.encoder.categories_, strict=True)
         ]
         return Flows(as_rows(values), columns)
+
+    def unscorable(self, chunk: Chunk, flows: Flows) -> dict[int, str]:
+        """By position in the chunk, the flows that get no verdict, each with `reason: detail`."""
+        broken = {at: f"broken line: {fault}" for at, fault in chunk.faults.items()}
+        return self.encoder.unscorable(flows) | broken
 
     def encode(self, flows: Flows) -> Iterator[np.ndarray]:
         """The features, in blocks that stay in the processor's cache."""

@@ -96,4 +96,4 @@ def _score(
     write_columns(text, columns, header=number == 0)
     counts = Counter({name: int(count) for name, count in rows.items()})
     unknown_by, outside_by = map(Counter, by_column)
-    return text.getvalue(), Drift(counts, unknown_by, outside_by, chunk.stray_words)
+    return text.getvalue(), Drift(counts, unknown_by, outside_by)

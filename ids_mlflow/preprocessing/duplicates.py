@@ -16,9 +16,12 @@ def hash_rows(values: np.ndarray) -> np.ndarray:
 
 def group_equal_rows(table: Table, columns: list[int]) -> np.ndarray:
     """A number per row, shared by the rows whose features are equal, in order of appearance."""
-    hashes = [
-        hash_rows(table.flows(b, columns).values) for b in blocks(len(table), len(columns), 1 << 16)
-    ]
+    hashes = []
+    for block in blocks(len(table), len(columns), 1 << 16):
+        values = table.flows(block, columns).values
+        if table.stray_words:  # their NaNs have other bits than a blank's, but the same features
+            values = np.where(np.isnan(values), np.float32("nan"), values)
+        hashes.append(hash_rows(values))
     table.release()
     return pd.factorize(np.concatenate(hashes))[0].astype(np.int32)
 

@@ -5,12 +5,15 @@ from typing import Self
 
 import numpy as np
 
+from ids_mlflow.datasets.cells import DRESSED, WORD
 from ids_mlflow.datasets.table import Column, Flows
-from ids_mlflow.errors import DataError
+from ids_mlflow.errors import DataError, listing
 
 MAX_FEATURES = 4096
 # Standardised values are cut off here, so that a rare feature cannot drown the others.
 _SPREAD = 12.0
+# The share of its columns that a flow may lack beyond what training has shown.
+_MAY_LACK = 0.15
 
 
 class Encoder:
@@ -24,6 +27,9 @@ class Encoder:
     ----------
     features_ : the name of each feature
     column_of_ : for each feature, the position of the column that it comes from
+    always_filled_ : a mask of the columns in which every training row had a value
+    had_words_ : a mask of the numeric columns in which some training row had a word
+    most_blanks_ : the most values that a training row lacked
     """
 
     def __init__(
@@ -35,12 +41,13 @@ class Encoder:
 
     def fit(self, blocks: Iterable[Flows]) -> Self:
         """Learn from the training rows, given in blocks of any size."""
-        rows = 0
+        rows = empty_rows = self.most_blanks_ = 0
         for flows in blocks:
             values, columns = flows.values, flows.columns
             if not rows:
                 low, high = np.full((2, len(columns)), [[np.inf], [-np.inf]], np.float32)
                 total, squares, missing, counted = np.zeros((4, len(columns)))
+                self.had_words_ = np.zeros(len(columns), bool)
                 counts = {
                     at: np.zeros(len(column.vocabulary) + 1, np.int64)
                     for at, column in enumerate(columns)
@@ -51,7 +58,13 @@ class Encoder:
                 count += np.bincount(_codes(values[:, at], len(count) - 1), minlength=len(count))
             blank = np.isnan(values)
             missing += blank.sum(axis=0)
-            values = np.where(blank, 0, values)
+            if blank.any():
+                lacking = blank.sum(axis=1)
+                empty = lacking == len(columns)  # such a row is no example of what a flow may lack
+                empty_rows += int(empty.sum())
+                self.most_blanks_ = int(lacking.max(where=~empty, initial=self.most_blanks_))
+                self.had_words_ |= (values.view(np.uint32) == WORD).any(axis=0)
+                values = np.where(blank, 0, values)
             finite = np.isfinite(values)
             low = np.minimum(low, values.min(axis=0, where=finite, initial=np.inf))
             high = np.maximum(high, values.max(axis=0, where=finite, initial=-np.inf))
@@ -75,6 +88,7 @@ class Encoder:
         varies = (self.high_ > self.low_) & (spread > 1e-30)
         self.centre_ = centre.astype(np.float32)
         self.gain_ = (varies / np.where(varies, spread, 1)).astype(np.float32)
+        self.always_filled_ = missing == empty_rows
         self._lay_out(missing > 0)
         return self
 
@@ -102,6 +116,31 @@ class Encoder:
                     known = np.flatnonzero(which >= 0)
                     features[known, start + which[known]] = 1
         return features
+
+    def unscorable(self, flows: Flows) -> dict[int, str]:
+        """By position, the flows whose features would be a guess, each with `reason: detail`."""
+        blank = np.isnan(flows.values)
+        if not blank.any():
+            return {}
+        rows = np.flatnonzero(blank.any(axis=1))
+        blank, bits, width = blank[rows], flows.values[rows].view(np.uint32), blank.shape[1]
+        unread = (bits == DRESSED) | (bits == WORD) & ~self.had_words_
+        lacking, usual = blank.sum(axis=1), self.always_filled_
+        sparse = (
+            (blank[:, usual].sum(axis=1) > _MAY_LACK * usual.sum())
+            | (lacking > self.most_blanks_ + _MAY_LACK * width)
+            | (lacking == width)
+        )
+
+        def named(columns: np.ndarray) -> str:
+            return listing((self.names_[at] for at in np.flatnonzero(columns)), 3)
+
+        return {
+            int(rows[at]): f"not a number: {named(unread[at])}"
+            if unread[at].any()
+            else f"missing values: {named(blank[at])}"
+            for at in np.flatnonzero(sparse | unread.any(axis=1))
+        }
 
     def strangers(self, flows: Flows) -> tuple[np.ndarray, np.ndarray]:
         """Two masks like the values: the unknown categories, and the numbers out of range."""
