@@ -3,7 +3,7 @@
     python3 bootstrap.py mlflow run . -e train -P method=gabor --env-manager local
     python3 bootstrap.py pytest
 
-It needs nothing but Python 3.11 or later.
+It needs nothing but Python, 3.11 to 3.14.
 """
 
 import hashlib
@@ -16,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / "bin"
+PYTHONS = ("3.11", "3.12", "3.13", "3.14")  # those that pyproject.toml accepts
 DEVELOPMENT_TOOLS = ("pytest", "ruff", "mypy", "optuna-dashboard")
 
 
@@ -42,8 +43,12 @@ def install(extras: str) -> None:
 
 
 def main(command: "list[str]") -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("Error: this needs Python 3.11 or later")
+    running = ".".join(map(str, sys.version_info[:2]))
+    if running not in PYTHONS:
+        sys.exit(
+            f"Error: this is Python {running}, and the libraries need {PYTHONS[0]} to "
+            f"{PYTHONS[-1]}; run bootstrap.py with one of those"
+        )
     if not command:
         sys.exit(__doc__)
     install("[dev]" if command[0] in DEVELOPMENT_TOOLS else "")

@@ -20,12 +20,14 @@ dependencies:
       - optuna>=5.1,<6
       - pandas>=3.0
       - platformdirs>=4
-      - pooch>=1.8
       - pyarrow>=20
       - pyyaml>=6
+      - requests>=2.32
       - scikit-learn>=1.7
       - scipy>=1.15
+      - tenacity>=9
       - tensorflow>=2.22
       - threadpoolctl>=3.5
       - tqdm>=4.66
+      - urllib3>=2.2
       - -e .

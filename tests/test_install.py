@@ -1,19 +1,42 @@
 """The package as others get it: a wheel, a git URL, and a model that stands alone."""
 
 import json
+import runpy
 import shutil
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import mlflow
 import pandas as pd
 import pytest
 from helpers import BIN, ROOT, run
+from packaging.specifiers import SpecifierSet
 
 pytestmark = pytest.mark.slow
 UV = BIN / "uv"
 QUICK = ["--epochs", 1, "--min-steps", 5, "--max-rows", 500]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PYTHONS = tuple(SpecifierSet(PROJECT["requires-python"]).filter(f"3.{n}" for n in range(30)))
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_the_pins_resolve_to_wheels_on_each_accepted_python(python):
+    target = ["--python-version", python, "--python-platform", "x86_64-manylinux_2_28"]
+    wanted = ["pyproject.toml", "--all-extras", "-c", "constraints.txt", "--only-binary", ":all:"]
+    assert "ai-edge-litert==" in run(UV, "pip", "compile", *wanted, *target, cwd=ROOT).stdout
+
+
+@pytest.mark.parametrize("minor", [10, 15])
+def test_bootstrap_refuses_another_python_in_one_line(minor, monkeypatch):
+    bootstrap = runpy.run_path(ROOT / "bootstrap.py")
+    assert bootstrap["PYTHONS"] == PYTHONS
+    monkeypatch.setattr(sys, "version_info", (3, minor, 0))
+    with pytest.raises(
+        SystemExit, match=rf"^Error: this is Python 3.{minor}, .* 3.11 to 3.14; .*$"
+    ):
+        bootstrap["main"]([])
 
 
 @pytest.fixture(scope="module")
