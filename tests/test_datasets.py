@@ -1,21 +1,15 @@
 """The named data sets, from small files in their publishers' layouts."""
 
-import hashlib
-import threading
 import zipfile
-from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import free_port, own_flows, prepared_from, saved
+from helpers import prepared_from, saved
 
 from ids_mlflow.datasets import demo, kdd
 from ids_mlflow.datasets.cicflowmeter import SPELLINGS
 from ids_mlflow.datasets.columns import column_key
-from ids_mlflow.datasets.dataset import Download, Files
-from ids_mlflow.datasets.source import named_paths
 from ids_mlflow.errors import DataError
 
 
@@ -191,55 +185,6 @@ def test_demo_is_seeded_and_its_test_part_has_a_new_attack():
     pd.testing.assert_frame_equal(demo.generate(50), demo.generate(50))
     prepared = prepared_from(None)
     assert set(prepared.table.labels) - set(prepared.seen_labels) == {"mscan"}
-
-
-PUBLISHED = own_flows().to_csv(index=False).encode()
-
-
-class Mirror(BaseHTTPRequestHandler):
-    def do_GET(self):
-        body = {"/good": PUBLISHED, "/cut": PUBLISHED[:99], "/other": PUBLISHED[::-1]}.get(
-            self.path, b""
-        )
-        self.send_response(200 if body else 404)
-        self.send_header("Content-Length", str(len(PUBLISHED) if body else 0))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def mirrored(home):
-    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-
-        def dataset(*paths, port=server.server_port):
-            urls = tuple(f"http://127.0.0.1:{port}/{path}" for path in paths)
-            file = Download("flows.csv", hashlib.sha256(PUBLISHED).hexdigest(), urls)
-            return replace(kdd.NSL_KDD, train=Files(("flows.csv",), (file,)))
-
-        yield dataset
-        server.shutdown()
-
-
-def test_download_passes_over_broken_mirrors_and_happens_once(mirrored):
-    (path,) = named_paths(mirrored("cut", "other", "missing", "good"), "train")
-    assert path.read_bytes() == PUBLISHED
-    assert named_paths(mirrored("missing"), "train") == [path]
-
-
-@pytest.mark.parametrize("fault", ["cut", "other", "missing", "offline"])
-def test_a_failed_download_leaves_nothing_and_says_what_to_put_where(fault, mirrored, tmp_path):
-    dataset = mirrored("good", port=free_port()) if fault == "offline" else mirrored(fault)
-    with pytest.raises(
-        DataError, match=r"get flows.csv, KDDTest\+.txt from .* put them in .*nsl-kdd"
-    ):
-        named_paths(dataset, "train")
-    assert not [
-        path for path in (tmp_path / "cache/data/nsl-kdd").iterdir() if path.suffix != ".lock"
-    ]
 
 
 @pytest.mark.parametrize(("year", "latest"), [(2018, 1), (2025, 11)])

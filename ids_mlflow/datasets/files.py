@@ -71,6 +71,12 @@ def find_paths(where: str) -> list[Path]:
     return sorted({path.absolute() for path in paths}, key=natural_order)
 
 
+def absolute(where: str) -> str:
+    """The same path, folder or glob from any working folder."""
+    path = Path(where).expanduser()
+    return str(path.absolute() if path.exists() else glob.escape(str(Path.cwd())) / path)
+
+
 def flow_files(path: Path) -> list[FlowFile]:
     if path.suffix.lower() != ".zip":
         return [FlowFile(path)]

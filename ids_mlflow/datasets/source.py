@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +10,14 @@ from ids_mlflow.console import say
 from ids_mlflow.datasets import demo
 from ids_mlflow.datasets.catalog import DATASETS, recognise
 from ids_mlflow.datasets.dataset import Dataset, Files
-from ids_mlflow.datasets.download import download
-from ids_mlflow.datasets.files import FlowFile, find_paths, flow_files, natural_order, sha256
+from ids_mlflow.datasets.files import (
+    FlowFile,
+    absolute,
+    find_paths,
+    flow_files,
+    natural_order,
+    sha256,
+)
 from ids_mlflow.datasets.reading import first_chunk
 from ids_mlflow.errors import DataError, SettingsError, listing
 
@@ -22,6 +27,7 @@ class SourceFile:
     path: str
     role: str  # train, val or test
     sha256: str
+    where: str = ""  # the path, folder or glob that it was found by; none for a named data set
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,12 @@ def locate(
         paths["train"] = named_paths(DATASETS[dataset], "train")
         if official_test and not test_data:
             paths["test"] = named_paths(DATASETS[dataset], "test")
-    files = [SourceFile(str(path), role, sha256(path)) for role in paths for path in paths[role]]
+    wheres = {role: absolute(where) if where else "" for role, where in given.items()}
+    files = [
+        SourceFile(str(path), role, sha256(path), wheres[role])
+        for role in paths
+        for path in paths[role]
+    ]
     # A file given for validation or test is not trained on, though `data` covers it too.
     roles = {file.sha256: file.role for file in files}
     source = Source(dataset, tuple(file for file in files if roles[file.sha256] == file.role))
@@ -78,6 +89,8 @@ def locate(
 
 def named_paths(dataset: Dataset, role: str) -> list[Path]:
     """The data set's files for training or test: found, or else downloaded."""
+    from ids_mlflow.datasets.download import DownloadError, download, set_aside_if_damaged
+
     if dataset is demo.DEMO:
         return [cache.entry(cache.name_of("demo"), demo.write) / f"{role}.csv"]
     files: Files = getattr(dataset, role)
@@ -85,11 +98,13 @@ def named_paths(dataset: Dataset, role: str) -> list[Path]:
         if role == "train":
             raise SettingsError("dataset=custom needs your flows: give them with data=PATH")
         return []
+    folder = _folders(dataset)[-1]
+    for file in files.downloads:
+        set_aside_if_damaged(file, folder)
     if found := present(dataset, files):
         if len(found) < len(files.downloads):
             say(f"Found {len(found)} of the {len(files.downloads)} files of {dataset.name}")
         return found
-    folder = _folders(dataset)[-1]
     wanted = [file.name for part in (dataset.train, dataset.test) for file in part.downloads]
     remedy = (
         f"get {listing(wanted, 10) or ' or '.join(files.patterns)} from {dataset.source} and put "
@@ -99,8 +114,8 @@ def named_paths(dataset: Dataset, role: str) -> list[Path]:
         raise DataError(f"{dataset.name} is not here and has no direct download; {remedy}")
     try:
         return sorted((download(file, folder) for file in files.downloads), key=natural_order)
-    except DataError as error:
-        raise DataError(f"{error}; {remedy}") from error
+    except DownloadError as error:
+        raise DataError(f"{error}; {remedy}, where your own copy is used as it is") from error
 
 
 def present(dataset: Dataset, files: Files) -> list[Path]:
@@ -126,27 +141,3 @@ def _folders(dataset: Dataset) -> list[Path]:
     roots = [os.environ.get("IDS_MLFLOW_DATA"), cache.root() / "data"]
     name = dataset.name.removesuffix("-full")
     return [Path(root).expanduser().absolute() / name for root in roots if root]
-
-
-def verified_paths(dataset: str, role: str, checksums: dict[str, str]) -> list[Path]:
-    """The files that a run recorded: where they were, or else where the named data set is now."""
-    paths = []
-    for recorded, checksum in checksums.items():
-        path = Path(recorded)
-        if not (path.is_file() and sha256(path) == checksum):
-            files = getattr(DATASETS[dataset], role, Files())
-            published = dataset == "demo" or any(
-                fnmatch(path.name.removesuffix(".gz"), p) for p in files.patterns
-            )
-            others = named_paths(DATASETS[dataset], role) if published else []
-            same = [other for other in others if sha256(other) == checksum]
-            if not same:
-                cause = (
-                    "has changed since it was logged (its checksum differs)"
-                    if path.exists()
-                    else "is not here"
-                )
-                raise DataError(f"{path} {cause}; restore the file")
-            path = same[0]
-        paths.append(path)
-    return paths

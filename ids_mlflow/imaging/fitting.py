@@ -23,9 +23,8 @@ def fitted_imager(prepared: Prepared, settings: Settings) -> tuple[Imager, Path]
             _imager(prepared, settings).fit(prepared.features(sample.rows)), folder / "imager"
         )
 
-    folder = cache.entry(
-        cache.name_of("imager", prepared.folder.name, settings.of("imaging")), build
-    )
+    name = cache.name_of("imager", prepared.folder.name, settings.of("imaging"))
+    folder = cache.entry(name, build, prepared.folder)
     return load_state(transformer(settings.method), folder / "imager"), folder
 
 

@@ -2,21 +2,45 @@
 
 import hashlib
 import json
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlflow.data.dataset import Dataset
 from mlflow.data.dataset_source import DatasetSource
+from mlflow.utils.validation import MAX_DATASET_SOURCE_SIZE
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ids_mlflow.datasets.source import Source
+
 
 class FlowSource(DatasetSource):
-    """`files` have a `path` and a `sha256`. They are one part, `role`, of a data set."""
+    """One part, `role`, of a data set.
 
-    def __init__(self, dataset: str, files: list[dict[str, str]], role: str = "train") -> None:
-        self.dataset, self.files, self.role = dataset, files, role
+    `files` have a `path` and a `sha256`. Where MLflow has no room for that list, `selection` has
+    the fields of a `Selection` in its place.
+    """
+
+    def __init__(
+        self,
+        dataset: str,
+        files: list[dict[str, str]],
+        role: str = "train",
+        selection: dict[str, Any] | None = None,
+    ) -> None:
+        self.dataset, self.files, self.role, self.selection = dataset, files, role, selection
+
+    @classmethod
+    def of(cls, source: "Source", role: str) -> "FlowSource":
+        from ids_mlflow.datasets.recorded import Selection
+
+        files = [{"path": f.path, "sha256": f.sha256} for f in source.files if f.role == role]
+        listed = cls(source.dataset, files, role)
+        if len(listed.to_json()) <= MAX_DATASET_SOURCE_SIZE:
+            return listed
+        return cls(source.dataset, [], role, asdict(Selection.of(source, role)))
 
     @staticmethod
     def _get_source_type() -> str:
@@ -31,7 +55,8 @@ class FlowSource(DatasetSource):
         return from_flows(raw_source).source
 
     def to_dict(self) -> dict[str, Any]:
-        return {"dataset": self.dataset, "files": self.files, "role": self.role}
+        fields = {"dataset": self.dataset, "files": self.files, "role": self.role}
+        return fields | ({"selection": self.selection} if self.selection else {})
 
     @classmethod
     def from_dict(cls, source_dict: dict[str, Any]) -> "FlowSource":
@@ -39,8 +64,10 @@ class FlowSource(DatasetSource):
 
     def paths(self) -> list[Path]:
         """The files on this machine. A named data set's are looked up, or downloaded, again."""
-        from ids_mlflow.datasets.source import verified_paths
+        from ids_mlflow.datasets.recorded import Selection, verified_paths
 
+        if self.selection:
+            return Selection(**self.selection).paths(self.dataset, self.role)
         return verified_paths(
             self.dataset, self.role, {file["path"]: file["sha256"] for file in self.files}
         )
@@ -56,12 +83,8 @@ class FlowDataset(Dataset):
     source: FlowSource
 
     def _compute_digest(self) -> str:
-        checksums = "".join(file["sha256"] for file in self.source.files)
-        return (
-            checksums
-            if len(self.source.files) == 1
-            else hashlib.sha256(checksums.encode()).hexdigest()
-        )[:16]
+        """Of the paths too: an experiment keeps only the first source of a name and digest."""
+        return hashlib.sha256(self.source.to_json().encode()).hexdigest()[:16]
 
     @property
     def df(self) -> "pd.DataFrame":
@@ -69,7 +92,8 @@ class FlowDataset(Dataset):
 
     @property
     def profile(self) -> dict[str, Any]:
-        return {"files": len(self.source.files)}
+        selection = self.source.selection
+        return {"files": selection["count"] if selection else len(self.source.files)}
 
     @property
     def schema(self) -> None:
@@ -93,7 +117,8 @@ def from_flows(
     from ids_mlflow.settings import parse
 
     source = locate(**parse({"dataset": dataset, "data": data}), official_test=role == "test")
-    files = [{"path": f.path, "sha256": f.sha256} for f in source.files if data or f.role == role]
-    if not files:
+    if data:
+        source = replace(source, files=tuple(replace(file, role=role) for file in source.files))
+    if not source.has(role):
         raise DataError(f"{source.dataset} has no {role} part")
-    return FlowDataset(FlowSource(source.dataset, files, role), name or source.dataset, digest)
+    return FlowDataset(FlowSource.of(source, role), name or source.dataset, digest)

@@ -1,6 +1,7 @@
 """What a run was made from: its input files, its settings and the cached stages."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -17,12 +18,15 @@ from ids_mlflow.datasets.source import Source
 from ids_mlflow.errors import ModelError
 from ids_mlflow.parameter import as_text
 from ids_mlflow.plugins.dataset import FlowDataset, FlowSource
-from ids_mlflow.state import write_json
+from ids_mlflow.state import read_json, write_json
+from ids_mlflow.tracking.consistency import stages_agree
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.store import client, get_run
 
 _CONTEXTS = {"train": "training", "val": "validation", "test": "test"}
 _RECORD = "stages/stages.json"
+# The record holds the checksums of the stages, and this tag holds that of the record.
+_RECORD_TAG = "ids.stages_digest"
 
 
 @dataclass
@@ -37,17 +41,15 @@ class Earlier:
 def log_inputs(run: Run, source: Source) -> None:
     inputs = []
     for role, context in _CONTEXTS.items():
-        if files := [{"path": f.path, "sha256": f.sha256} for f in source.files if f.role == role]:
-            dataset = FlowDataset(
-                FlowSource(source.dataset, files, role), f"{source.dataset} {context}"
-            )
-            inputs.append(
-                DatasetInput(
-                    dataset._to_mlflow_entity(), [InputTag("mlflow.data.context", context)]
-                )
-            )
+        if source.has(role):
+            dataset = FlowDataset(FlowSource.of(source, role), f"{source.dataset} {context}")
+            tag = InputTag("mlflow.data.context", context)
+            inputs.append(DatasetInput(dataset._to_mlflow_entity(), [tag]))
     client().log_inputs(run.id, inputs)
     run.tags({"ids.data_digest": source.digest})
+    # Every file, however many, in the form that `sha256sum --check` reads.
+    lines = "".join(f"{file.sha256}  {file.path}\n" for file in source.files)
+    (run.folder / "inputs.sha256").write_bytes(os.fsencode(lines))
 
 
 def write_settings(path: Path, settings: dict[str, Any]) -> None:
@@ -63,33 +65,59 @@ def write_settings(path: Path, settings: dict[str, Any]) -> None:
 def publish_stages(
     run: Run, source: Source, settings: dict[str, Any], folders: Iterable[Path]
 ) -> None:
-    """Upload cache entries, so that a run on any machine can go on from them."""
-    names = []
+    """Upload cache entries, each made from the one before, so that any machine can go on."""
+    checksums = {}
     for folder in folders:
         client().log_artifacts(run.id, str(folder), f"stages/{folder.name}")
-        names.append(folder.name)
+        checksums[folder.name] = cache.manifest(folder)["files"]
     run.subfolder("stages")
-    write_json(
-        run.folder / _RECORD, {"settings": settings, "source": asdict(source), "stages": names}
-    )
+    record = {"settings": settings, "source": asdict(source), "stages": list(checksums)}
+    write_json(run.folder / _RECORD, record | {"checksums": checksums})
+    run.tags({_RECORD_TAG: cache.digest(read_json(run.folder / _RECORD))})
 
 
 def restore_stages(run_id: str) -> Earlier:
     run = get_run(run_id)
+    tags = run.data.tags
     if (
-        run.data.tags.get("ids.entry_point") not in ("preprocess", "imaging")
+        tags.get("ids.entry_point") not in ("preprocess", "imaging")
         or run.info.status != "FINISHED"
     ):
         raise ModelError(f"from_run: {run_id} is not a finished preprocess or imaging run")
-    record = json.loads(mlflow.artifacts.load_text(f"{run.info.artifact_uri}/{_RECORD}"))
-    stages = {
-        name.split("-")[0]: cache.entry(Path(name).name, partial(_download, run_id, name))
-        for name in record["stages"]
-    }
-    return Earlier(record["settings"], Source.from_dict(record["source"]), stages)
+    if _RECORD not in (file.path for file in client().list_artifacts(run_id, "stages")):
+        raise _damaged(run_id, _RECORD)
+    try:
+        record = json.loads(mlflow.artifacts.load_text(f"{run.info.artifact_uri}/{_RECORD}"))
+        earlier = Earlier(record["settings"], Source.from_dict(record["source"]), {})
+        names, checksums = record["stages"], record.get("checksums", {})
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(run_id, _RECORD) from error
+    if _RECORD_TAG in tags and tags[_RECORD_TAG] != cache.digest(record):
+        raise _damaged(run_id, _RECORD)
+    folder = None
+    for name in names:
+        fetch = partial(_download, run_id, name, checksums.get(name))
+        folder = earlier.stages[name.split("-")[0]] = cache.entry(Path(name).name, fetch, folder)
+    if not checksums and not stages_agree(earlier.stages, earlier.settings):
+        for folder in earlier.stages.values():
+            cache.discard(folder)
+        raise _damaged(run_id, "stages")
+    return earlier
 
 
-def _download(run_id: str, name: str, folder: Path) -> None:
-    for file in Path(client().download_artifacts(run_id, f"stages/{name}", str(folder))).iterdir():
+def _download(run_id: str, name: str, checksums: object, folder: Path) -> None:
+    where = f"stages/{name}"
+    if not client().list_artifacts(run_id, where):
+        raise _damaged(run_id, where)
+    for file in Path(client().download_artifacts(run_id, where, str(folder))).iterdir():
         file.rename(folder / file.name)
     shutil.rmtree(folder / "stages")
+    if checksums and checksums != cache.checksums(folder):
+        raise _damaged(run_id, where)
+
+
+def _damaged(run_id: str, artifact: str) -> ModelError:
+    return ModelError(
+        f"from_run: the artifact {artifact} of run {run_id} is damaged or missing; "
+        "repeat that run, or give its data in place of from_run"
+    )
