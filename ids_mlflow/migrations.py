@@ -19,10 +19,12 @@ def _encoder_from_1(encoder: Fields) -> Fields:
     """A column had blanks in training if it has a feature for them."""
     filled = np.array(["" not in (words or ()) for words in encoder["categories_"]])
     filled[encoder["column_of_"][encoder["indicators_"]]] = False
+    # Among so few, one blank is too many for a new model. These have always scored such a flow.
+    few = bool(filled.sum() < 7)
     return encoder | {
-        "always_filled_": filled,
+        "always_filled_": filled & (not few),
         "had_words_": np.zeros_like(filled),
-        "most_blanks_": int(np.count_nonzero(~filled)),
+        "most_blanks_": int(np.count_nonzero(~filled)) + few,
     }
 
 

@@ -2,16 +2,18 @@
 
 import gzip
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import own_flows, prepared_from, saved
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ids_mlflow.datasets import demo, files, limits
 from ids_mlflow.datasets.building import load_table
+from ids_mlflow.datasets.reading import read_chunks
 from ids_mlflow.datasets.schema import Reading
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.errors import DataError
@@ -155,7 +157,13 @@ BAD = {
     joined(HEADER, *LINES, '1,"1,250",3,tcp,DoS'): "row 301, column 'bytes': '1,250' is ambiguous",
     CLEAN.replace("jitter", "Bytes"): "two columns are named 'Bytes'",
     CLEAN + MESS["reversed columns"]: "another column order",
-    joined(HEADER, *LINES, '1,2,3,"a,DoS', *LINES[:9], '1,2,3,"b,DoS'): "a stray quote",
+    joined(HEADER, *LINES, '1,2,3,"a,DoS', *LINES[:9], '1,2,3,"b,DoS'): "line 302: a stray quote",
+    joined(HEADER, *LINES[:50], '1,2,3,a,"DoS', *LINES): "line 52: a stray quote",
+    joined(HEADER, *LINES, '1,2,3,a,"DoS', *LINES[:9], '1,2,3,a,DoS"'): "302: a stray quote is",
+    CLEAN + '1,2,3,a,"Do': "302: a stray quote is not",
+    joined(HEADER, LINES[0] + ",9", *LINES): "line 2: .* this line 6",
+    "0,0\n" + demo.generate(9).to_csv(index=False, header=False): "line 1: .* this line 2",
+    MESS["decimal commas"] + "1;1.250;3;tcp;DoS": "line 302: '1.250' in column 'bytes' is ambig",
     CLEAN.encode("utf-16"): "not UTF-8",
     joined(",".join(f"c{at}" for at in range(2001)), ",".join("1" * 2001)): "2,001 columns",
     joined(HEADER, *(f"1,2,3,tcp,c{at}" for at in range(501))): "over 500 different labels",
@@ -168,6 +176,54 @@ def test_bad_files_name_the_cause(text, message, tmp_path):
     with pytest.raises(DataError, match=message) as error:
         prepared_from(tmp_path / "a.csv")
     assert "\n" not in str(error.value)
+
+
+# Each line with the cells that it gives; None for a broken one, and nothing for one that is no row.
+KINDS = {
+    "1,2,x": [["1", "2", "x"]],
+    '1,"2,5","a ""b"" c"': [["1", "2,5", 'a "b" c']],
+    '1,2,5" disk': [["1", "2", '5" disk']],
+    '1,2,"x\n\ny"': [["1", "2", "x\n\ny"]],
+    '"x\ny",2,3': [["x\ny", "2", "3"]],
+    ",,": [[None] * 3],
+    '1,2,"x': [None],
+    '1,"2,x': [None],
+    '"1,2,x': [None],
+    "1,2": [None],
+    "1,2,3,4": [None],
+    "": [],
+    '# a note,"x': [],
+    "a,b,c": [],
+}
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.sampled_from([*KINDS]), max_size=12),
+    st.integers(1, 60),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.booleans(),
+)
+def test_each_line_gets_its_row_wherever_blocks_end(kinds, size, end, final):
+    head = "a,b,c\n" + "1,2,x\n" * 20
+    text = (head + "\n".join(kinds) + "\n" * final).replace("\n", end).encode()
+    blocks = [text[:140], *(text[at : at + size] for at in range(140, len(text), size))]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(files.FlowFile, "blocks", lambda _: iter(blocks))
+        chunks = [*read_chunks(files.FlowFile(Path("a.csv")), keep_blank=True)]
+    found = [
+        chunk.faults[at].partition(":")[0]
+        if at in chunk.faults
+        else [array[at].as_py() for array in chunk.cells.values()]
+        for chunk in chunks
+        for at in range(len(chunk))
+    ]
+    expected, line = [], 22
+    for kind in kinds:
+        expected += [cells or f"line {line}" for cells in KINDS[kind]]
+        line += kind.count("\n") + 1
+    assert found[20:] == expected
+    assert [row for chunk in chunks for row in chunk.rows] == [*range(1, len(found) + 1)]
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.parquet"])

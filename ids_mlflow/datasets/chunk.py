@@ -19,31 +19,36 @@ class Chunk:
     source: str
     cells: dict[str, pa.Array]
     names: dict[str, str]  # each key as the source spells it
-    first_row: int = 0  # how many rows of the source came before
+    rows: np.ndarray  # each row's number in its source, from 1
     skipped: Counter[str] = field(default_factory=Counter)  # lines that were no rows, by reason
     passed_over: dict[str, str] = field(default_factory=dict)  # columns, with the reason
     # By position, what is wrong with each line that could not be read. Its row is all null.
     faults: dict[int, str] = field(default_factory=dict)
+    # The positions of the lines that hold nothing but separators.
+    blank: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
     def __len__(self) -> int:
-        return len(next(iter(self.cells.values()), ()))
-
-    @property
-    def rows(self) -> np.ndarray:
-        """Each row's number in its source, from 1."""
-        return np.arange(len(self)) + self.first_row + 1
+        return len(self.rows)
 
     def place(self, key: str, row: int) -> str:
-        return f"{self.source}, row {self.first_row + row + 1}, column {self.names[key]!r}"
+        return f"{self.source}, row {self.rows[row]}, column {self.names[key]!r}"
+
+    def skip_blank_rows(self) -> None:
+        if len(self.blank):
+            kept = np.delete(np.arange(len(self)), self.blank)
+            self.skipped["blank line"] += len(self.blank)
+            self.cells = {key: array.take(kept) for key, array in self.cells.items()}
+            self.faults = {int(kept.searchsorted(at)): why for at, why in self.faults.items()}
+            self.rows, self.blank = self.rows[kept], self.blank[:0]
 
     def refuse_faults(self) -> None:
         for fault in self.faults.values():
-            raise DataError(f"{self.source}, {fault}; mend or remove the line")
+            raise DataError(f"{self.source}, {fault}; mend the line, or copy the file again")
 
     @classmethod
     def of(cls, source: str, header: Sequence[str], arrays: Iterable[pa.Array]) -> "Chunk":
         check_width(source, len(header))
-        chunk = cls(source, {}, {})
+        chunk = cls(source, {}, {}, np.empty(0, int))
         for position, (name, array) in enumerate(zip(header, arrays, strict=True)):
             name = name.strip() if column_key(name) else f"Unnamed: {position}"
             key = column_key(name)
@@ -55,6 +60,7 @@ class Chunk:
                 raise DataError(
                     f"{source}: two columns are named {name!r} and their values differ; rename one"
                 )
+        chunk.rows = np.arange(1, len(next(iter(chunk.cells.values()), ())) + 1)
         return chunk
 
     @classmethod

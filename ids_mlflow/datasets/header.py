@@ -8,7 +8,7 @@ from itertools import islice
 
 from ids_mlflow.datasets import kdd
 from ids_mlflow.datasets.chunk import check_width
-from ids_mlflow.datasets.limits import MAX_LINE_BYTES
+from ids_mlflow.datasets.lines import records
 from ids_mlflow.datasets.words import plain_word
 from ids_mlflow.errors import DataError
 
@@ -24,6 +24,7 @@ class Header:
     separator: str
     lines: int  # before the first row
     quote: str = '"'
+    comment: str = "#"
     decimal_comma: bool = False
     units: bool = False  # a line of them follows the names
 
@@ -55,12 +56,11 @@ def _arff(source: str, lines: list[str]) -> Header:
         if name := re.match(r"""\s*@attribute\s+('[^']*'|"[^"]*"|\S+)""", line, re.IGNORECASE):
             names.append(name[1].strip("'\""))
         elif line.strip().lower() == "@data":
-            return Header(names, ",", number, quote="'")
+            return Header(names, ",", number, quote="'", comment="%")
     raise DataError(f"{source}: an ARFF file without its @data line; it may be truncated")
 
 
 def _delimited(source: str, lines: list[str]) -> Header:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     # On a tie the comma loses, since it also stands within numbers.
     tables = {separator: _rows(lines, separator) for separator in ";\t|,"}
     separator = max(tables, key=lambda separator: _regularity(tables[separator]))
@@ -74,27 +74,35 @@ def _delimited(source: str, lines: list[str]) -> Header:
     rows = [(line, row) for line, row in tables[separator] if 2 * _filled(row) > min(width, 20)]
     if not rows:
         raise DataError(f"{source}: found no header line with the column names")
-    first = next((at for at, (_, row) in enumerate(rows) if _is_data(row, width)), 1)
+    data = (
+        at for at, (_, row) in enumerate(rows) if len(row) == width and _has_figures(row, width)
+    )
+    first = next(data, 1)
     comma = separator != "," and any(
         _DECIMAL_COMMA.fullmatch(cell) for _, row in rows[first:] for cell in row
     )
-    if first:
+    # A broken first row stands among the titles, but has figures.
+    if above := [at for at in range(first) if not _has_figures(rows[at][1], width)]:
         # Group names may stand above the column names, and units below: both repeat themselves.
-        at = max(range(first), key=lambda at: len(set(rows[at][1]) - {""}))
+        at = max(above, key=lambda at: len(set(rows[at][1]) - {""}))
         names, below = rows[at][1], [row for _, row in rows[at + 1 :]]
         if len(names) == width - 1:  # rows end in a separator, or begin with R's row names
             names = ["", *names] if any(row[-1].strip() for row in below) else [*names, ""]
         units = at + 2 == first < len(rows) and _holds_units(*below[:2])
         return Header(names, separator, rows[at + units][0], decimal_comma=comma, units=units)
-    if kdd_names := kdd.header_for(rows[0][1]):
-        return Header(kdd_names, separator, rows[0][0] - 1, decimal_comma=comma)
+    if kdd_names := kdd.header_for(rows[min(first, len(rows) - 1)][1]):
+        start = next(line for line, row in tables[separator] if _has_figures(row, 1))
+        return Header(kdd_names, separator, start - 1, decimal_comma=comma)
     raise DataError(f"{source}: line {rows[0][0]} holds values; add a header with the column names")
 
 
 def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
     """The first rows that are not blank, each with the number of its last line."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return list(islice(((reader.line_num, row) for row in reader if _filled(row)), _HEAD_LINES))
+    rows = (
+        (stop, next(csv.reader(lines[start:stop], delimiter=separator, skipinitialspace=True)))
+        for start, stop, _ in records(lines, separator, '"')
+    )
+    return list(islice(((line, row) for line, row in rows if _filled(row)), _HEAD_LINES))
 
 
 def _regularity(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
@@ -113,9 +121,9 @@ def _holds_units(row: list[str], data: list[str]) -> bool:
     return len(row) == len(data) and any(word and "inf" not in word for word in over_numbers)
 
 
-def _is_data(row: list[str], width: int) -> bool:
+def _has_figures(row: list[str], width: int) -> bool:
     figures = [cell.strip() for cell in row if _FIGURE.fullmatch(cell)]
     numbered_names = len(figures) > 4 and any(
         figures == [str(start + at) for at in range(len(figures))] for start in (0, 1)
     )
-    return len(row) == width and len(figures) >= max(1, width // 10) and not numbered_names
+    return len(figures) >= max(1, width // 10) and not numbered_names

@@ -37,11 +37,14 @@ def read_parquet(file: FlowFile) -> Iterator[Chunk]:
 _READERS = {".parquet": read_parquet, ".pq": read_parquet, ".xml": read_xml}
 
 
-def read_chunks(file: FlowFile) -> Iterator[Chunk]:
+def read_chunks(file: FlowFile, keep_blank: bool = False) -> Iterator[Chunk]:
+    """A line of nothing but separators has a row number, as in pandas, even if it is not kept."""
     rows = 0
     for chunk in _READERS.get(file.suffix, read_text)(file):
-        chunk.first_row = rows
+        chunk.rows += rows
         rows += len(chunk)
+        if not keep_blank:
+            chunk.skip_blank_rows()
         yield chunk
 
 

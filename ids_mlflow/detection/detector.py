@@ -1,10 +1,12 @@
 """One object from raw rows to class names."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ids_mlflow.datasets.cells import Numbers, as_rows, read_words
 from ids_mlflow.datasets.chunk import Chunk
@@ -17,6 +19,9 @@ from ids_mlflow.errors import DataError, listing
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.parallel import blocks, cores, ordered_map
 from ids_mlflow.preprocessing.encode import Encoder
+
+UNSCORED = "Unscored"
+BLANK_LINE = "blank line"
 
 
 @dataclass
@@ -43,21 +48,51 @@ class Detector:
     rule: Rule
     origin: Origin
 
+    @property
+    def answers(self) -> list[str]:
+        """What `prediction` can be."""
+        return [*self.classes, UNSCORED]
+
     def predict(self, frame: pd.DataFrame, explain: bool = False) -> pd.DataFrame:
-        """A row per flow: `prediction`, `attack_score` and, where they apply, further columns."""
-        flows = self.read(Chunk.from_frame(frame))
-
-        def answer(block: slice) -> dict[str, np.ndarray]:
-            return self.answer(Flows(flows.values[block], flows.columns), explain)
-
-        parts = blocks(max(len(frame), 1), len(self.encoder.features_))
-        columns = _joined(ordered_map(answer, parts, cores()))
-        columns["prediction"] = np.array(self.classes, object)[columns["prediction"]]
+        """A row per flow: `prediction`, `attack_score`, further columns that apply, and `note`."""
+        chunk = Chunk.from_frame(frame)
+        if 2 * len(chunk.cells) < len(self.encoder.keys_) or not chunk.cells:
+            # Not a table of another layout, but records that are nearly empty, such as `{}`.
+            chunk.cells = dict.fromkeys(self.encoder.keys_, pa.nulls(len(frame))) | chunk.cells
+        flows = self.read(chunk)
+        notes = self.unscorable(chunk, flows)
+        columns = self.answer(flows, notes, explain, cores())
+        columns["prediction"] = np.array(self.answers, object)[columns["prediction"]]
+        columns["note"] = np.full(len(frame), "", object)
+        columns["note"][[*notes]] = [*notes.values()]
         return pd.DataFrame(columns, frame.index)
 
-    def answer(self, flows: Flows, explain: bool = False) -> dict[str, np.ndarray]:
-        """The columns of `predict`, with class numbers for names."""
-        return _joined(self._answer(features, explain) for features in self.encode(flows))
+    def answer(
+        self, flows: Flows, unscored: Collection[int], explain: bool = False, threads: int = 1
+    ) -> dict[str, np.ndarray]:
+        """The columns of `predict` before `note`, with positions in `answers` for names."""
+        values = np.delete(flows.values, [*unscored], axis=0) if unscored else flows.values
+
+        def answer(block: slice) -> dict[str, np.ndarray]:
+            encoded = self.encode(Flows(values[block], flows.columns))
+            return _joined(self._answer(features, explain) for features in encoded)
+
+        parts = blocks(max(len(values), 1), len(self.encoder.features_))
+        columns = _joined(
+            ordered_map(answer, parts, threads) if threads > 1 else map(answer, parts)
+        )
+        if not unscored:
+            return columns
+        blanks: dict[str, Any] = {
+            "prediction": len(self.classes),
+            "attack_score": np.nan,
+            "explanation": "",
+        }
+        before = np.sort([*unscored]) - np.arange(len(unscored))
+        return {
+            name: np.insert(column, before, blanks.get(name, False))
+            for name, column in columns.items()
+        }
 
     def read(self, chunk: Chunk) -> Flows:
         """The columns that the detector needs, by name. Others are passed over."""
@@ -79,8 +114,11 @@ class Detector:
 
     def unscorable(self, chunk: Chunk, flows: Flows) -> dict[int, str]:
         """By position in the chunk, the flows that get no verdict, each with `reason: detail`."""
-        broken = {at: f"broken line: {fault}" for at, fault in chunk.faults.items()}
-        return self.encoder.unscorable(flows) | broken
+        broken = {
+            at: f"broken line: {fault.replace(':', ',', 1)}" for at, fault in chunk.faults.items()
+        }
+        blank = dict.fromkeys(chunk.blank.tolist(), BLANK_LINE)
+        return self.encoder.unscorable(flows) | blank | broken
 
     def encode(self, flows: Flows) -> Iterator[np.ndarray]:
         """The features, in blocks that stay in the processor's cache."""

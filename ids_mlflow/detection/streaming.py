@@ -1,12 +1,10 @@
 """Score files of any size in constant memory, and notice when they differ from training."""
 
-import io
+import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
-from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,84 +14,142 @@ from ids_mlflow.datasets.chunk import Chunk
 from ids_mlflow.datasets.files import FlowFile
 from ids_mlflow.datasets.identifiers import identifier_by_name
 from ids_mlflow.datasets.reading import first_chunk, read_chunks
-from ids_mlflow.detection.detector import Detector
+from ids_mlflow.datasets.table import Flows
+from ids_mlflow.detection.detector import BLANK_LINE, Detector
+from ids_mlflow.errors import DataError
 from ids_mlflow.parallel import cores, ordered_map
-from ids_mlflow.tables import named, write_columns
+
+_OWN_COLUMNS = {"prediction", "attack_score", "novelty_only", "explanation", "note", "file", "row"}
+# Fewer than so many say nothing of a file: a log that was just begun may be half a line long.
+_FEW_UNSCORED = 10
 
 
 @dataclass
-class Drift:
-    """Counts of rows, and of the rows in which each column was strange."""
+class Tally:
+    """Counts of flows: in all, by why they are unscored, and by the column that was strange."""
 
     rows: Counter[str] = field(default_factory=Counter)
+    unscored: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
     outside: Counter[str] = field(default_factory=Counter)
-    stray_words: Counter[str] = field(default_factory=Counter)
+    missing: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)  # lines, by reason
+    examples: dict[str, str] = field(default_factory=dict)  # the first flow for each reason
 
-    def add(self, other: "Drift") -> None:
+    def add(self, other: "Tally") -> None:
+        self.examples = other.examples | self.examples
         for name, counts in vars(self).items():
-            counts += getattr(other, name)
+            if isinstance(counts, Counter):
+                counts += getattr(other, name)
 
     @property
     def shares(self) -> dict[str, float]:
-        names = ("flagged", "unknown_category", "out_of_range")
-        return {f"{name}_share": self.rows[name] / self.rows["all"] for name in names}
+        """Of the scored flows."""
+        names = ("flagged", "unknown_category", "out_of_range", "missing_value")
+        return {f"{name}_share": self.rows[name] / max(self.rows["scored"], 1) for name in names}
 
 
 def score_files(
-    detector: Detector, files: list[FlowFile], output: IO[bytes], explain: bool
-) -> Drift:
-    """Write a CSV row per flow, in order, with the identifier columns that any of the files has."""
+    detector: Detector, files: list[FlowFile], write: Callable[[pa.Table], object], explain: bool
+) -> Tally:
+    """Write a row per flow, in order, with the identifier columns that any of the files has."""
     identifiers = {
-        key: name
+        key: f"input_{name}" if name.lower() in _OWN_COLUMNS else name
         for file in files
         for key, name in first_chunk(file).names.items()
         if key in detector.origin.identifiers
+        or name.lower() in _OWN_COLUMNS
         or (identifier_by_name(name) and key not in detector.encoder.keys_)
     }
-    drift = Drift()
+    names = _distinct_names(files)
+    tallies = {name: Tally() for name in names}
 
     def chunks() -> Iterator[Chunk]:
-        for chunk in chain.from_iterable(map(read_chunks, files)):
-            drift.skipped += chunk.skipped
-            if len(chunk):
-                yield chunk
+        for name, file in zip(names, files, strict=True):
+            for chunk in read_chunks(file, keep_blank=True):
+                chunk.source = name
+                tallies[name].skipped += chunk.skipped
+                if len(chunk):
+                    yield chunk
 
+    score, current = partial(_score, detector, identifiers, explain), names[0]
     with progress("Scoring", unit=" rows", unit_scale=True) as bar:
-        for text, found in ordered_map(
-            partial(_score, detector, identifiers, explain), enumerate(chunks()), cores()
-        ):
-            output.write(text)
-            drift.add(found)
-            bar.update(found.rows["all"])
-    return drift
+        for name, table, tally in ordered_map(score, chunks(), cores()):
+            if name != current:
+                _refuse_if_mostly_unscored(current, tallies[current])
+                current = name
+            write(table)
+            tallies[name].add(tally)
+            bar.update(len(table))
+    _refuse_if_mostly_unscored(current, tallies[current])
+    total = Tally()
+    for tally in tallies.values():
+        total.add(tally)
+    return total
+
+
+def _distinct_names(files: list[FlowFile]) -> list[str]:
+    """Each file's name; where two have the same, the paths from the folder that all share."""
+    names = [file.name for file in files]
+    if len(set(names)) == len(names):
+        return names
+    top = os.path.commonpath([file.path.parent for file in files])
+    return [(file.path.parent.relative_to(top) / file.name).as_posix() for file in files]
+
+
+def _refuse_if_mostly_unscored(name: str, tally: Tally) -> None:
+    # A spreadsheet may pad a sound file with any number of blank lines.
+    reasons = Counter({why: count for why, count in tally.unscored.items() if why != BLANK_LINE})
+    if reasons.total() >= max(tally.rows["scored"] + 1, _FEW_UNSCORED):
+        raise DataError(
+            f"{name}: {reasons.total():,} of {reasons.total() + tally.rows['scored']:,} flows "
+            f"cannot be scored, such as {tally.examples[reasons.most_common(1)[0][0]]}; write the "
+            "file as the training data was written"
+        )
 
 
 def _score(
-    detector: Detector, identifiers: dict[str, str], explain: bool, item: tuple[int, Chunk]
-) -> tuple[bytes, Drift]:
-    number, chunk = item
+    detector: Detector, identifiers: dict[str, str], explain: bool, chunk: Chunk
+) -> tuple[str, pa.Table, Tally]:
     flows = detector.read(chunk)
-    columns: dict[str, Any] = detector.answer(flows, explain)
-    predicted = columns["prediction"]
-    columns["prediction"] = named(predicted, detector.classes)
-    columns["attack_score"] = columns["attack_score"].round(8)
-    unknown, outside = (mask[mask.any(axis=1)] for mask in detector.encoder.strangers(flows))
-    rows: dict[str, Any] = {
-        "all": len(chunk),
-        "flagged": np.count_nonzero(predicted),
-        "unknown_category": len(unknown),
-        "out_of_range": len(outside),
-    }
-    by_column = (
-        dict(zip(detector.encoder.names_, m.sum(axis=0).tolist(), strict=True))
-        for m in (unknown, outside)
+    notes = detector.unscorable(chunk, flows)
+    answer = detector.answer(flows, notes, explain)
+    tally = _tally(detector, flows, notes, answer["prediction"])
+    for at in sorted(notes):
+        reason = notes[at].partition(":")[0]
+        tally.unscored[reason] += 1
+        tally.examples.setdefault(reason, f"row {chunk.rows[at]} of {chunk.source} ({notes[at]})")
+    answer["attack_score"] = answer["attack_score"].round(8)
+    columns = {name: pa.array(column, from_pandas=True) for name, column in answer.items()}
+    columns["prediction"] = pa.array(detector.answers).take(columns["prediction"])
+    columns["note"] = (
+        pa.array(map(notes.get, range(len(chunk))), pa.string())
+        if notes
+        else pa.nulls(len(chunk), pa.string())
     )
+    columns["file"], columns["row"] = pa.repeat(chunk.source, len(chunk)), pa.array(chunk.rows)
     for key, name in identifiers.items():
-        columns.setdefault(name, chunk.cells.get(key, pa.nulls(len(chunk))))
-    text = io.BytesIO()
-    write_columns(text, columns, header=number == 0)
-    counts = Counter({name: int(count) for name, count in rows.items()})
-    unknown_by, outside_by = map(Counter, by_column)
-    return text.getvalue(), Drift(counts, unknown_by, outside_by)
+        while name in columns:
+            name = f"input_{name}"
+        # As text, since files may differ in the types of a column.
+        columns[name] = chunk.cells.get(key, pa.nulls(len(chunk))).cast(pa.string())
+    return chunk.source, pa.table(columns), tally
+
+
+def _tally(detector: Detector, flows: Flows, notes: dict[int, str], predicted: np.ndarray) -> Tally:
+    if notes:
+        flows = Flows(np.delete(flows.values, [*notes], axis=0), flows.columns)
+        predicted = np.delete(predicted, [*notes])
+    tally = Tally(Counter(scored=len(predicted), flagged=int(np.count_nonzero(predicted))))
+    unknown, outside = detector.encoder.strangers(flows)
+    for name, mask, by_column in (
+        ("unknown_category", unknown, tally.unknown),
+        ("out_of_range", outside, tally.outside),
+        ("missing_value", np.isnan(flows.values), tally.missing),
+    ):
+        if mask.any():
+            strange = mask[mask.any(axis=1)]
+            tally.rows[name] = len(strange)
+            counts = strange.sum(axis=0).tolist()
+            by_column.update(dict(zip(detector.encoder.names_, counts, strict=True)))
+    return tally

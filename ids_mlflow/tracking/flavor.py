@@ -23,13 +23,17 @@ class DetectorModel:
         """Class names; with the parameter `details` or `explain`, a table with scores."""
         options = params or {}
         if isinstance(data, dict):  # columns, or the cells of one flow
-            data = {name: np.atleast_1d(cells) for name, cells in data.items()}
+            data = {name: np.atleast_1d(cells) for name, cells in data.items()} or [{}]
         try:
             frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
             answers = self.detector.predict(frame, options.get("explain", False))
         except DataError as error:  # which a server turns into status 400 and this message
             raise MlflowException.invalid_parameter_value(str(error)) from error
-        return answers if any(options.values()) else answers["prediction"].to_numpy(object)
+        if not any(options.values()):
+            return answers["prediction"].to_numpy(object)
+        # A server writes a missing value of this type as null, but NaN as NaN, which is no JSON.
+        answers["attack_score"] = answers["attack_score"].astype("Float64")
+        return answers
 
 
 def _load_pyfunc(path: str) -> DetectorModel:

@@ -1,12 +1,17 @@
 """The `predict` entry point."""
 
-import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from ids_mlflow.datasets.files import find_paths, flow_files
-from ids_mlflow.detection.streaming import score_files
+from ids_mlflow.detection.streaming import Tally, score_files
 from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import SettingsError, listing
+from ids_mlflow.output import is_standard_output, table_writer
+from ids_mlflow.plaintext import safe_names
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.runs import tracked
 from ids_mlflow.workflows.result import Result
@@ -19,41 +24,54 @@ def predict(
 ) -> Result:
     """Write a row per flow to `output`. The run records the drift, not the flows."""
     paths, target = find_paths(data), Path(output).expanduser()
-    if target.is_dir() or not target.parent.is_dir():
-        raise SettingsError(f"output: cannot write {target}; give a file in a folder that exists")
     if target.exists() and any(target.samefile(path) for path in paths):
         raise SettingsError(
             f"output: {target} is among the input files; give another name or folder"
         )
-    detector, timed = fetch_detector(model), Stopwatch()
-    # Under another name until it is whole, so that a failure leaves the last output as it was.
-    partial = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        with timed("scoring"), partial.open("wb") as stream:
-            drift = score_files(
-                detector, [file for path in paths for file in flow_files(path)], stream, explain
-            )
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
-
-    shares = drift.shares
-    print(f"Scored {drift.rows['all']:,} flows into {target}")
-    print(f"Flagged: {shares['flagged_share']:.2%}")
-    for title, share, columns in (
-        ("With an unknown category", shares["unknown_category_share"], drift.unknown),
-        ("With a value out of the training range", shares["out_of_range_share"], drift.outside),
-    ):
-        where = f" ({listing((name for name, _ in columns.most_common()), 3)})" if columns else ""
-        print(f"{title}: {share:.2%}{where}")
-    for title, counts in (
-        ("Words read as missing numbers", drift.stray_words),
-        ("Skipped", drift.skipped),
-    ):
-        if counts:
-            print(f"{title}: {listing(f'{count:,} ({what})' for what, count in counts.items())}")
-    metrics = shares | timed.seconds | {"rows/scored": drift.rows["all"]}
-    with tracked("predict", f"predict {Path(data).name}") as run:
-        run.params({"model": model, "data": data, "output": output, "explain": explain})
-        run.metrics(metrics)
+    # MLflow prints too, so all that is not data has to step aside.
+    with redirect_stdout(sys.stderr if is_standard_output(target) else sys.stdout):
+        timed = Stopwatch()
+        with table_writer(target) as write:
+            detector = fetch_detector(model)
+            with timed("scoring"):
+                files = [file for path in paths for file in flow_files(path)]
+                tally = score_files(detector, files, write, explain)
+        print(*_summary(tally, target), sep="\n")
+        metrics = _metrics(tally) | timed.seconds
+        with tracked("predict", f"predict {Path(data).name}") as run:
+            run.params({"model": model, "data": data, "output": output, "explain": explain})
+            run.metrics(metrics)
     return Result(run.id, metrics)
+
+
+def _summary(tally: Tally, target: Path) -> Iterator[str]:
+    scored, unscored, shares = tally.rows["scored"], tally.unscored.total(), tally.shares
+    of_all = f" of {scored + unscored:,}" if unscored else ""
+    yield f"Scored {scored:,}{of_all} flows into {target}"
+    for reason, count in tally.unscored.most_common():
+        yield f"Unscored: {count:,}, first {tally.examples[reason]}"
+    if scored:
+        yield f"Flagged: {shares['flagged_share']:.2%}"
+        for title, share, columns in (
+            ("With an unknown category", "unknown_category_share", tally.unknown),
+            ("With a value out of the training range", "out_of_range_share", tally.outside),
+            ("With a missing value", "missing_value_share", tally.missing),
+        ):
+            yield f"{title}: {shares[share]:.2%}" + (f" ({_counts(columns)})" if columns else "")
+    if tally.skipped:
+        yield f"Skipped: {listing(f'{count:,} ({why})' for why, count in tally.skipped.items())}"
+
+
+def _counts(columns: Counter[str]) -> str:
+    return listing((f"{count:,} in {name}" for name, count in columns.most_common()), 3)
+
+
+def _metrics(tally: Tally) -> dict[str, float]:
+    metrics: dict[str, float] = {
+        "rows/scored": tally.rows["scored"],
+        "rows/unscored": tally.unscored.total(),
+    }
+    for group, counts in (("unscored", tally.unscored), ("missing", tally.missing)):
+        names = safe_names(counts)
+        metrics |= {f"{group}/{n}": count for n, count in zip(names, counts.values(), strict=True)}
+    return metrics | (tally.shares if tally.rows["scored"] else {})
