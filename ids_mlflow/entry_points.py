@@ -1,7 +1,7 @@
 """The entry points and their own parameters, for the CLI, the Python functions and the docs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from math import inf
 from typing import Any, TypeVar, cast
@@ -35,7 +35,14 @@ _MODEL = Parameter("A model URI, such as models:/NAME@champion, or a run id.", r
 _METRIC = Parameter(
     "The validation metric to choose by.", default="macro_f1", choices=tuple(METRICS)
 )
-_LABELS = {name: PARAMETERS[name] for name in ("label", "benign", "label_map")}
+_LABELS = {
+    name: replace(PARAMETERS[name], help=help)
+    for name, help in {
+        "label": "The label column. Unset: the model's, else the obvious one.",
+        "benign": "All the benign labels. Unset: the model's, and the usual words.",
+        "label_map": "A YAML or CSV file that renames or drops labels, over the model's own.",
+    }.items()
+}
 
 ENTRY_POINTS = {
     "preprocess": EntryPoint(
@@ -113,7 +120,11 @@ ENTRY_POINTS = {
         {
             "model": _MODEL,
             "data": Parameter("Flows: a file, folder or glob.", required=True),
-            "output": Parameter("The CSV file to write.", default="predictions.csv"),
+            "output": Parameter(
+                "The file to write. Its suffix chooses .csv, .jsonl (each also as .gz) "
+                "or .parquet.",
+                default="predictions.csv",
+            ),
             "explain": Parameter(
                 "Name the columns that weighed most for each flagged flow.", bool, False
             ),
@@ -146,7 +157,8 @@ ENTRY_POINTS = {
             "data": Parameter(
                 "A labelled file on which to compare the newcomer with the champion."
             ),
-            "force": Parameter("Make the newcomer champion whatever its score.", bool, False),
+            **_LABELS,
+            "force": Parameter("Make the newcomer champion without a contest.", bool, False),
             "undo": Parameter("Give the alias back to the champion before this one.", bool, False),
         },
     ),

@@ -1,7 +1,7 @@
 """From a file's labels to the classes of a task."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import yaml
@@ -33,24 +33,28 @@ def read_label_map(path: str | None) -> dict[str, str | None]:
         raise SettingsError(f"label_map: {path} must pair each label with one class") from error
 
 
+def class_name(label: str, dataset: Dataset, task: str, renames: Renames) -> str | None:
+    """The label's family or new name; None leaves it out. Benign classes are not yet merged."""
+    family = dataset.families.get(label_key(label), label)
+    if task == "fine" or (task == "binary" and family is None):
+        family = label
+    return renames.get(label_key(label), renames.get(label_key(family or ""), family))
+
+
+def usual_benign(keys: Iterable[str]) -> set[str]:
+    """The words that mean benign among these. 0 does as a flag, not as one of many numbers."""
+    is_flag = {key for key in keys if key.lstrip("-").isdigit()} <= {"0", "1"}
+    return BENIGN_WORDS | NO_WORDS if is_flag else BENIGN_WORDS
+
+
 def classes_of(
     labels: Sequence[str], dataset: Dataset, task: str, benign: Sequence[str], renames: Renames
 ) -> tuple[list[str | None], str | None]:
     """Each label's class (None: left out) and the benign class, if one of the labels is benign."""
     spellings: dict[str, str] = {}
-
-    def class_of(label: str) -> str | None:
-        family = dataset.families.get(label_key(label), label)
-        if task == "fine" or (task == "binary" and family is None):
-            family = label
-        name = renames.get(label_key(label), renames.get(label_key(family or ""), family))
-        return name and spellings.setdefault(label_key(name), name)
-
-    classes = [class_of(label) for label in labels]
-    words = {label_key(name) for name in benign} or BENIGN_WORDS
-    # 0 is benign where it is a flag, not where it is one of many class numbers.
-    if not benign and {key for key in spellings if key.lstrip("-").isdigit()} <= {"0", "1"}:
-        words = words | NO_WORDS
+    names = (class_name(label, dataset, task, renames) for label in labels)
+    classes = [name and spellings.setdefault(label_key(name), name) for name in names]
+    words = {label_key(name) for name in benign} or usual_benign(spellings)
     harmless = {
         name
         for label, name in zip(labels, classes, strict=True)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,26 +53,29 @@ class LabelColumn:
     def find(
         cls, head: Chunk, name: str | None = None, dropped: Collection[str] = ()
     ) -> "LabelColumn | None":
-        found = {
-            key: {label_key(cell) for cell in distinct(head.cells[key])[0]}
-            for key in _NAMES
-            if key in head.cells and key not in dropped
-        }
+        found = {key: labels_in(head, key) for key in cls.candidates(head, dropped)}
+        return cls.choose(found, find_columns([name], head.names, "label")[0] if name else None)
+
+    @staticmethod
+    def candidates(head: Chunk, dropped: Collection[str] = ()) -> list[str]:
+        return [key for key in _NAMES if key in head.cells and key not in dropped]
+
+    @classmethod
+    def choose(cls, found: Mapping[str, set[str]], key: str | None = None) -> "LabelColumn | None":
+        """Among the candidates, given with their labels, unless `key` is known to be the one."""
         found = {
             k: labels
             for k, labels in found.items()
             if k not in _VAGUE or labels & {"attack", *BENIGN_WORDS}
         }
         flags = [key for key, labels in found.items() if labels <= _FLAG_WORDS]
-        if name:
-            (key,) = find_columns([name], head.names, "label")
-        elif found:
+        if key is None:
+            if not found:
+                return None
             # The head of a file may be all benign, so of two flags the one in words is the class.
             key = min(found, key=lambda key: (key in flags, bool(found[key] & NO_WORDS)))
             if key in flags and "detailedlabel" in found:
                 key = "detailedlabel"
-        else:
-            return None
         return cls(key, next((flag for flag in flags if flag != key), None))
 
     @classmethod
@@ -81,7 +84,7 @@ class LabelColumn:
     ) -> "LabelColumn":
         if column := cls.find(head, name, dropped):
             return column
-        raise DataError(f"{head.source}: found no label column; name it with label=COLUMN")
+        raise no_label_column(head.source)
 
     def read(self, chunk: Chunk, dataset: Dataset) -> tuple[list[str], np.ndarray]:
         """The chunk's labels, blank ones as the empty word, and which of them each row has."""
@@ -107,6 +110,14 @@ class LabelColumn:
             which = np.where(blank, len(labels) + which_flag, which)
             labels += ["Benign" if flag.casefold() in NO_WORDS else flag for flag in flags]
         return labels, which
+
+
+def labels_in(chunk: Chunk, key: str) -> set[str]:
+    return {label_key(cell) for cell in distinct(chunk.cells[key])[0]}
+
+
+def no_label_column(file: str) -> DataError:
+    return DataError(f"{file}: found no label column; name it with label=COLUMN")
 
 
 def too_many_classes(column: str) -> DataError:

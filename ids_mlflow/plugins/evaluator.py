@@ -31,21 +31,30 @@ class IdsEvaluator(ModelEvaluator):
     ) -> EvaluationResult:
         from mlflow.models.evaluation.artifacts import ImageEvaluationArtifact
 
+        from ids_mlflow.detection.batches import say_counts
         from ids_mlflow.evaluation.classifiers import outcome_of
         from ids_mlflow.tracking.runs import Run
         from ids_mlflow.tracking.store import client, get_run
 
         prefix = evaluator_config.get("prefix", "")
-        outcome = outcome_of(
+        outcome, dropped, unscored = outcome_of(
             dataset.labels_data,
             dataset.features_data,
             model,
             dataset.predictions_data,
             evaluator_config.get("benign"),
         )
+        say_counts("Dropped rows", dropped)
+        say_counts("Unscored, and left out", unscored)
+        counts = {
+            f"{prefix}rows/dropped": dropped.total(),
+            f"{prefix}rows/unscored": unscored.total(),
+        }
         root = get_run(run_id).info.artifact_uri
         with tempfile.TemporaryDirectory() as folder:
-            metrics = self.report(Run(run_id, Path(folder)), outcome, prefix, rows=True)
+            run = Run(run_id, Path(folder))
+            run.metrics(counts)
+            metrics = self.report(run, outcome, prefix, rows=True) | counts
             client().log_artifacts(run_id, folder)
             artifacts = {
                 prefix + path.stem: ImageEvaluationArtifact(

@@ -14,6 +14,7 @@ from ids_mlflow.datasets.sampling import sample_positions
 from ids_mlflow.datasets.table import Table
 from ids_mlflow.errors import DataError, SettingsError, suggestion
 from ids_mlflow.parallel import blocks
+from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.second_labels import second_label
 from ids_mlflow.settings import Settings
 
@@ -86,6 +87,23 @@ def clean(table: Table, settings: Settings, renames: Renames) -> Cleaned:
         )
         cleaned.drop(~finite & ~table.has_role("test"), "missing or infinite value")
     return cleaned
+
+
+def kept_labels(prepared: Prepared, keep: Sequence[str]) -> list[str]:
+    """The features that give the label away, and are used only because `keep` names them."""
+    table = prepared.table
+    kept = set(map(column_key, keep)) - set(map(column_key, prepared.dataset.columns))
+    columns = [at for at in prepared.columns if table.columns[at].key in kept]
+    if not columns:
+        return []
+    real = prepared.train.take(prepared.train.rows < len(table))
+    rows, y, _ = real.sample(SAMPLE_CELLS // len(table.columns))
+    flows = table.flows(rows, columns)
+    return [
+        column.name
+        for column, values in zip(flows.columns, flows.values.T, strict=True)
+        if second_label(column, values, y > 0, table.label[rows], kept=True)
+    ]
 
 
 def held_out_rows(table: Table, cleaned: Cleaned, names: Sequence[str]) -> np.ndarray:

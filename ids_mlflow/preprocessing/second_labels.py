@@ -21,16 +21,19 @@ _TRAFFIC = re.compile(
     r"tcp|udp|icmp|proto|service|state|pkt|packet|byte|byts|log(ged )?in|ttl|dns|http|ssl|tls|frag"
     r"|history|direction|\b(syn|ack|fin|rst|psh|urg|app)(flags?|count|cnt|name)?\b|\b(d|dst|dest)?port\b"
 )
+# Fields of protocols that are called labels.
+_FIELDS = re.compile("flow|mpls|vlan|dns|domain")
 _ENOUGH_ROWS = 20
 
 
 def second_label(
-    column: Column, values: np.ndarray, attack: np.ndarray, labels: np.ndarray
+    column: Column, values: np.ndarray, attack: np.ndarray, labels: np.ndarray, kept: bool = False
 ) -> str | None:
-    """Why this column is a label in disguise, if it is one."""
+    """Why this column is a label in disguise, if it is one. `kept`: the user says it is not."""
     if column.key == "difficulty":
         return "NSL-KDD's difficulty, worked out from the label"
-    if column.key in LABEL_NAMES or _ALWAYS.fullmatch(column.key):
+    named = column.key in LABEL_NAMES or _ALWAYS.fullmatch(column.key)
+    if named and not (kept and _FIELDS.search(column.key)):
         return "a second label column"
     words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
     tcp_flags = "flag" in words and column.vocabulary is not None

@@ -1,27 +1,34 @@
-"""Choose among runs, register a model, and move the champion only for a reason."""
+"""Versions and aliases of a registered model, and the reason for each move.
+
+Whatever writes does so inside `editing`.
+"""
 
 import io
-from contextlib import redirect_stderr
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 import mlflow
 from mlflow.entities import Run
-from mlflow.entities.model_registry import ModelVersion
+from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
-from ids_mlflow.console import say
 from ids_mlflow.errors import ModelError
-from ids_mlflow.evaluation.metrics import merit
-from ids_mlflow.plaintext import for_markdown
+from ids_mlflow.tracking.description import describe
+from ids_mlflow.tracking.lock import locked
 from ids_mlflow.tracking.store import client
 
 CHAMPION, CHALLENGER = "champion", "challenger"
-# Runs with the same value were validated on the same rows, for the same task.
+# Runs with the same value were validated on the same rows, with the same truth.
 VALIDATION_TAG = "ids.validation"
-_PREVIOUS = "ids.previous_champion"
-_DESCRIBED = """dataset data task split method recipe network balance epochs seed
-false_alarm_rate decision""".split()
-_SCORES = "accuracy macro_f1 recall fpr recall_unseen".split()
+# On the model, so that it outlasts deleted versions: the champions so far, the latest last.
+_CHAMPIONS = "ids.champions"
+_PREVIOUS = "ids.previous_champion"  # as 0.1.0 kept them, on each version
+_MOVE = "ids.move."
+# What the registry refuses, or would be read as something else in models:/NAME@champion.
+_BAD_NAME = re.compile(r"[/:@'?#\x00-\x1f]|^[.\s]*$|^\.\.|^.{257}")
 
 
 @dataclass
@@ -32,137 +39,118 @@ class Registered:
     reason: str
 
 
-def best_run(runs: list[Run], metric: str) -> Run:
-    """The best honest model among the runs that share the validation rows of the newest one."""
-    key = f"val_{metric}"
-    # A sweep's parent repeats its winner's scores.
-    runs = [run for run in runs if run.data.tags.get("ids.entry_point") == "train"]
-    scored = [
-        r
-        for r in runs
-        if r.info.status == "FINISHED" and key in r.data.metrics and VALIDATION_TAG in r.data.tags
-    ]
-    honest = [run for run in scored if not is_leaky(run)]
-    models = [run for run in honest if "model_uri" in run.data.tags]
-    if not models:
-        raise ModelError(
-            f"found no finished run with a model and {key}; leaky runs and baselines do not count"
-        )
-    newest = max(models, key=lambda run: run.info.start_time)
-    alike = [
-        run for run in honest if run.data.tags[VALIDATION_TAG] == newest.data.tags[VALIDATION_TAG]
-    ]
-
-    def quality(run: Run) -> float:
-        return merit(metric, run.data.metrics[key])
-
-    best = max((run for run in alike if "model_uri" in run.data.tags), key=quality)
-    if leaky := len(scored) - len(honest):
-        say(f"Leaky runs passed over: {leaky}")
-    if others := len(honest) - len(alike):
-        say(
-            "Runs passed over for other data, task or split than the newest, "
-            f"{newest.info.run_name}: {others}"
-        )
-    baselines = [
-        run for run in alike if "ids.baseline" in run.data.tags and quality(run) > quality(best)
-    ]
-    if baseline := max(baselines, key=quality, default=None):
-        say(
-            f"The baseline {baseline.info.run_name} scored better ({key} "
-            f"{baseline.data.metrics[key]:.4f} "
-            f"against {best.data.metrics[key]:.4f}), but baselines log no model"
-        )
-    return best
-
-
-def is_leaky(run: Run) -> bool:
-    return run.data.tags.get("ids.leaky") == "true"
-
-
 def check_name(name: str) -> None:
-    if set(name) & set("/:@'"):
-        raise ModelError(f"a model's name cannot hold / : @ or ', as {name!r} does")
+    if _BAD_NAME.search(name):
+        raise ModelError(
+            f"{name[:300]!r} cannot name a model; use up to 256 characters, start with a letter "
+            "or digit, and leave out / : @ ' ? # and control characters"
+        )
+
+
+@contextmanager
+def editing(name: str) -> Iterator[None]:
+    """Hold the registered model, which is made if there is none."""
+    with _unless("RESOURCE_ALREADY_EXISTS"):
+        client().create_registered_model(name)
+    with locked(name):
+        yield
+
+
+def holder(name: str, alias: str) -> ModelVersion | None:
+    model = _model(name)
+    return _version(name, model.aliases[alias]) if model and alias in model.aliases else None
 
 
 def add_version(name: str, run: Run) -> ModelVersion:
     """The version that holds the run's model, which is made if there is none."""
-    check_name(name)
-    if is_leaky(run):
-        raise ModelError(
-            "a leaky run is not registered; train without keep_duplicates and balance_first"
-        )
     for version in client().search_model_versions(f"run_id = '{run.info.run_id}'"):
         if version.name == name:
             return version
     with redirect_stderr(io.StringIO()):  # it narrates each step
         version = mlflow.register_model(run.data.tags["model_uri"], name)
-    return client().update_model_version(name, version.version, _description(run))
+    return client().update_model_version(name, version.version, describe(run))
 
 
-def holder(name: str, alias: str) -> ModelVersion | None:
-    try:
-        number = client().get_registered_model(name).aliases.get(alias)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
-        return None
-    return client().get_model_version(name, number) if number else None
-
-
-def give_alias(version: ModelVersion, alias: str, reason: str) -> Registered:
-    name, number = version.name, version.version
+def give_alias(version: ModelVersion, alias: str, move: str, reason: str) -> Registered:
+    name, number = version.name, str(version.version)
     if alias == CHAMPION:
-        before = holder(name, CHAMPION)
-        if before and before.version != number:
-            client().set_model_version_tag(name, number, _PREVIOUS, before.version)
-        if (challenger := holder(name, CHALLENGER)) and challenger.version == number:
-            client().delete_registered_model_alias(name, CHALLENGER)
-    client().set_registered_model_alias(name, alias, number)
+        if before := holder(name, CHAMPION):
+            _record(before, "replaced", f"by version {number}")
+        _set_champions(name, [*_champions(name, before), number])
+    _record(version, move, reason)
+    _set_alias(version, alias)
     return Registered(name, int(number), alias, reason)
 
 
 def undo_move(name: str) -> Registered:
-    champion = holder(name, CHAMPION)
-    if champion is None or _PREVIOUS not in champion.tags:
-        raise ModelError(
-            f"{name} had no champion before the present one, so there is nothing to undo"
-        )
-    before = champion.tags[_PREVIOUS]
-    client().set_registered_model_alias(name, CHAMPION, before)
-    client().set_registered_model_alias(name, CHALLENGER, champion.version)
-    client().delete_model_version_tag(name, champion.version, _PREVIOUS)
-    return Registered(
-        name, int(before), CHAMPION, f"version {champion.version} is challenger again"
-    )
+    """Give the alias to the latest earlier champion that has not been deleted."""
+    nothing = ModelError(f"{name} has no earlier champion left, so there is nothing to undo")
+    if _model(name) is None:
+        raise nothing
+    with editing(name):
+        champion = holder(name, CHAMPION)
+        earlier, present = _champions(name, champion), champion and str(champion.version)
+        while earlier and (earlier[-1] == present or not _version(name, earlier[-1])):
+            earlier.pop()
+        if not earlier:
+            raise nothing
+        restored = client().get_model_version(name, earlier[-1])
+        reason = f"version {present} is challenger again" if champion else "there was no champion"
+        _record(restored, "restored", reason)
+        _set_alias(restored, CHAMPION)
+        _set_champions(name, earlier)
+        if champion:
+            _record(champion, "undone", f"version {restored.version} is champion again")
+            _set_alias(champion, CHALLENGER)
+    return Registered(name, int(restored.version), CHAMPION, reason)
 
 
-def _description(run: Run) -> str:
-    params, metrics, tags = run.data.params, run.data.metrics, run.data.tags
-    settings = ", ".join(f"{name}={params[name][:200]}" for name in _DESCRIBED if params.get(name))
-    scores = {
-        title: ", ".join(
-            f"{name} {metrics[key]:.4f}" for name in _SCORES if (key := f"{part}_{name}") in metrics
-        )
-        for part, title in (("val", "Validation"), ("test", "Test"))
-    }
-    limits = ["Scores hold for traffic like this data; on another network, run `calibrate`."]
-    if not params.get("false_alarm_rate"):
-        limits.append(
-            "Without `false_alarm_rate`, attack types that training lacked are often missed."
-        )
-    if tags.get("ids.synthetic") == "true":
-        limits.append("It was trained on synthetic flows and detects nothing real.")
-    if origin := tags.get("ids.calibrated_from"):
-        limits.append(
-            "Its thresholds were reset on a site's flows; "
-            f"the network is that of {for_markdown(origin)}."
-        )
-    return "\n\n".join(
-        [
-            f"**Data:** digest {tags.get('ids.data_digest')}, run {run.info.run_id}.",
-            f"**Settings:** {for_markdown(settings)}.",
-            *(f"**{title}:** {figures}." for title, figures in scores.items() if figures),
-            f"**Limits:** {' '.join(limits)}",
-        ]
-    )
+def _champions(name: str, champion: ModelVersion | None) -> list[str]:
+    numbers = client().get_registered_model(name).tags.get(_CHAMPIONS, "").split()
+    if not numbers:
+        version = champion
+        while version and str(version.version) not in numbers:
+            numbers.insert(0, str(version.version))
+            version = _version(name, version.tags[_PREVIOUS]) if _PREVIOUS in version.tags else None
+    if champion and numbers[-1] != str(champion.version):  # the alias was moved by hand
+        numbers.append(str(champion.version))
+    return numbers
+
+
+def _set_champions(name: str, numbers: list[str]) -> None:
+    client().set_registered_model_tag(name, _CHAMPIONS, " ".join(numbers[-500:]))
+
+
+def _set_alias(version: ModelVersion, alias: str) -> None:
+    name, number = version.name, version.version
+    client().set_registered_model_alias(name, alias, number)
+    if alias == CHAMPION and (other := holder(name, CHALLENGER)) and other.version == number:
+        client().delete_registered_model_alias(name, CHALLENGER)
+
+
+def _record(version: ModelVersion, move: str, reason: str) -> None:
+    name, number = version.name, version.version
+    moves = sum(key.startswith(_MOVE) for key in client().get_model_version(name, number).tags)
+    text = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, {move}: {reason}"
+    client().set_model_version_tag(name, number, f"{_MOVE}{moves + 1}", text[:5000])
+
+
+def _model(name: str) -> RegisteredModel | None:
+    with _unless("RESOURCE_DOES_NOT_EXIST"):
+        return client().get_registered_model(name)
+    return None
+
+
+def _version(name: str, number: str) -> ModelVersion | None:
+    with _unless("RESOURCE_DOES_NOT_EXIST"):
+        return client().get_model_version(name, number)
+    return None
+
+
+@contextmanager
+def _unless(error_code: str) -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != error_code:
+            raise

@@ -5,13 +5,17 @@ from pathlib import Path
 
 from ids_mlflow.console import say
 from ids_mlflow.datasets.source import locate
+from ids_mlflow.detection.batches import say_counts
 from ids_mlflow.detection.benign import benign_signals
+from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.storage import load_detector
 from ids_mlflow.entry_points import entry_point
+from ids_mlflow.errors import listing
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import detector_folder, log_detector, run_of
 from ids_mlflow.tracking.registry import check_name
 from ids_mlflow.tracking.runs import tracked
+from ids_mlflow.tracking.trained_on import TrainedOn
 from ids_mlflow.workflows.register import promote
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.summary import show_run
@@ -30,21 +34,26 @@ def calibrate(
     register: str | None = None,
 ) -> Result:
     """Log a copy of the model that flags the given share of flows like these."""
-    check_name(register or "")
+    if register:
+        check_name(register)
     source = locate(data=data)
     with detector_folder(model) as folder:
         detector = load_detector(folder)
         rule, origin = detector.rule, detector.origin
-        logits, novelty, others = benign_signals(detector, source, label, benign)
-        if others:
-            say(f"Left out {others:,} flows that are not labelled benign")
+        found = benign_signals(detector, source, Labelling.of(detector, label, benign))
+        logits, novelty = found.logits, found.novelty
+        say_counts("Dropped rows", found.dropped)
+        say_counts("Unscored, and left out", found.unscored)
+        if found.unlabelled:
+            say(f"No labels, so taken for benign: {listing(found.unlabelled)}")
         before = rule.decide(logits, novelty)
         rule.calibrate(logits, novelty, false_alarm_rate or rule.false_alarm_rate or _DEFAULT_RATE)
         metrics = {
             "flagged_before": float((before.predicted > 0).mean()),
             "flagged_after": float((rule.decide(logits, novelty).predicted > 0).mean()),
             "rows/benign": len(logits),
-            "rows/dropped": others,
+            "rows/dropped": found.dropped.total(),
+            "rows/unscored": found.unscored.total(),
         }
         trained = run_of(model)
         marks = (
@@ -57,6 +66,7 @@ def calibrate(
             run.params({"dataset": origin.dataset, "method": origin.method, "task": origin.task})
             run.tags({"ids.calibrated_from": model, **marks})
             log_inputs(run, source)
+            TrainedOn.of(trained).log(run)
             run.metrics(metrics)
             uri = log_detector(run, detector, folder).uri
     print(

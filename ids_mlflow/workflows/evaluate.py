@@ -4,17 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ids_mlflow.console import say
 from ids_mlflow.datasets.classes import read_label_map
 from ids_mlflow.datasets.source import locate
-from ids_mlflow.detection.labelled import judge_labelled
+from ids_mlflow.detection.batches import say_counts
+from ids_mlflow.detection.labelled import Labelled, judge_labelled
+from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
 from ids_mlflow.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs
-from ids_mlflow.tracking.models import fetch_detector
+from ids_mlflow.tracking.models import fetch_detector, run_of
 from ids_mlflow.tracking.runs import tracked
+from ids_mlflow.tracking.trained_on import TrainedOn
 from ids_mlflow.workflows.outcomes import outcome_of_files
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stopwatch
@@ -34,12 +39,15 @@ def evaluate(
     timed, renames = Stopwatch(), read_label_map(label_map)
     source, detector = locate(data=data), fetch_detector(model)
     with timed("scoring"):
-        found = judge_labelled(detector, source, label, benign, renames)
-    if found.dropped:
-        say(
-            "Dropped rows: "
-            f"{listing(f'{count:,} {reason}' for reason, count in found.dropped.items())}"
-        )
+        found = judge_labelled(detector, source, Labelling.of(detector, label, benign, renames))
+    say_counts("Dropped rows", found.dropped)
+    say_counts("Unscored, and left out", found.unscored)
+    rows = {
+        "rows/test": len(found.y),
+        "rows/dropped": found.dropped.total(),
+        "rows/unscored": found.unscored.total(),
+    }
+    rows |= _count_trained_on(TrainedOn.of(run_of(model)), found)
     if strange := found.classes[len(detector.classes) :]:
         say(
             f"The model has no class {listing(strange)}; label_map aligns classes, "
@@ -63,11 +71,28 @@ def evaluate(
         )
         write_json(
             run.subfolder("data") / "report.json",
-            {"dropped_rows": found.dropped, "untrained_classes": strange},
+            {
+                "dropped_rows": found.dropped,
+                "unscored_rows": found.unscored,
+                "untrained_classes": strange,
+            },
         )
         metrics = IdsEvaluator.report(run, outcome_of_files(found, detector), "test_", rows=True)
-        run.metrics(
-            timed.seconds | {"rows/test": len(found.y), "rows/dropped": sum(found.dropped.values())}
-        )
+        run.metrics(timed.seconds | rows)
     show_scores(metrics)
     return show_run(run, Result(run.id, metrics))
+
+
+def _count_trained_on(trained_on: TrainedOn, found: Labelled) -> dict[str, int]:
+    count = int(np.count_nonzero(trained_on.among(found)))
+    share = f"{count:,} of these {len(found.y):,} rows"
+    inflated = ", so the scores are inflated" if count > 0.01 * len(found.y) else ""
+    if trained_on.rows is not None:
+        say(f"The model was trained on {share}{inflated}")
+        return {"rows/trained_on": count}
+    unknown = "Which rows the model was trained on is unknown"
+    if not trained_on.files:
+        say(unknown)
+        return {}
+    say(f"{unknown}; {share} are in its training files{inflated}")
+    return {"rows/in_training_files": count}

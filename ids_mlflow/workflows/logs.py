@@ -8,12 +8,16 @@ from ids_mlflow.detection import explain
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.evaluation import image_figures
 from ids_mlflow.evaluation.data_report import as_markdown
+from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.evaluation.standing import UNTRAINED, standing
 from ids_mlflow.imaging.base import Imager
+from ids_mlflow.preprocessing.fingerprints import fingerprint_rows
 from ids_mlflow.preprocessing.prepared import Part
 from ids_mlflow.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs, write_settings
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.runs import Run
+from ids_mlflow.tracking.trained_on import TrainedOn
 from ids_mlflow.workflows.stages import Stages
 
 _EXPLAINED_CELLS = 4_000_000
@@ -26,13 +30,14 @@ def log_setup(run: Run, stages: Stages, settings: dict[str, object]) -> None:
     write_settings(run.folder / "settings.yaml", settings)
     log_inputs(run, source)
     learnt_from = [file.sha256 for file in source.files if file.role != "test"]
-    validation = cache.digest(
-        learnt_from, stages.settings.task, stages.settings.split, prepared.validation_digest
-    )
+    validation = [learnt_from, stages.settings.task, stages.settings.split]
+    validation.append(prepared.validation_digest)
+    if overlap := prepared.report["overlap_with_train"]["val"]:
+        validation.append(overlap)  # a contest leaves these rows out
     tags = {
         "ids.synthetic": prepared.dataset.synthetic,
-        "ids.leaky": stages.settings.leaky,
-        VALIDATION_TAG: validation,
+        "ids.leaky": stages.settings.leaky or bool(stages.kept_labels),
+        VALIDATION_TAG: cache.digest(*validation),
         **{f"ids.stage.{stage}": folder.name for stage, folder in stages.folders.items()},
     }
     run.tags(tags | ({"ids.from_run": stages.from_run} if stages.from_run else {}))
@@ -45,6 +50,20 @@ def log_data_report(run: Run, stages: Stages) -> None:
     rows = {f"rows/{part}": sum(counts.values()) for part, counts in report["class_counts"].items()}
     run.metrics(rows | {"rows/dropped": sum(report["dropped_rows"].values())})
     run.params({"features": report["features"]})
+
+
+def log_training_rows(run: Run, stages: Stages, val: Outcome) -> None:
+    """Their fingerprints; and if validation rows are among them, the scores on the others."""
+    prepared = stages.prepared
+    rows = fingerprint_rows(prepared, prepared.train.rows)
+    rows.sort()
+    files = [file.sha256 for file in stages.source.files if file.role == "train"]
+    trained_on = TrainedOn(rows, files)
+    trained_on.log(run)
+    if prepared.report["overlap_with_train"]["val"] and not stages.settings.leaky:
+        untrained = ~trained_on.has(fingerprint_rows(prepared, prepared.val.rows))
+        found = standing(val, untrained, untrained * prepared.val.counts)
+        run.metrics({f"{UNTRAINED}/{name}": value for name, value in found.items()})
 
 
 def log_images(run: Run, stages: Stages, imager: Imager) -> None:

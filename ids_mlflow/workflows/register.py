@@ -1,18 +1,22 @@
-"""The `register` entry point, and the contest with the champion."""
+"""The `register` entry point."""
+
+from collections.abc import Sequence
+from contextlib import suppress
 
 from mlflow.entities import Run
+from mlflow.entities.model_registry import ModelVersion
 
+from ids_mlflow.datasets.classes import read_label_map
 from ids_mlflow.datasets.source import locate
-from ids_mlflow.detection.labelled import judge_labelled
+from ids_mlflow.detection.detector import Detector
 from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import ModelError, SettingsError
-from ids_mlflow.evaluation.metrics import merit, scores
 from ids_mlflow.imaging import METHODS
 from ids_mlflow.settings import Settings
 from ids_mlflow.tracking import registry, store
-from ids_mlflow.tracking.models import fetch_detector
-from ids_mlflow.tracking.registry import CHALLENGER, CHAMPION, VALIDATION_TAG, Registered
-from ids_mlflow.workflows.outcomes import outcome_of_files
+from ids_mlflow.tracking.registry import CHALLENGER, CHAMPION, Registered
+from ids_mlflow.workflows.contest import ComparisonFiles, NoContest, contest, entrant_of
+from ids_mlflow.workflows.selection import best_run, is_marked
 
 
 @entry_point
@@ -23,6 +27,9 @@ def register(
     experiment: str | None = None,
     metric: str = "macro_f1",
     data: str | None = None,
+    label: str | None = None,
+    benign: Sequence[str] = (),
+    label_map: str | None = None,
     force: bool = False,
     undo: bool = False,
 ) -> Registered:
@@ -30,95 +37,88 @@ def register(
     registry.check_name(name)
     if undo:
         return _shown(registry.undo_move(name))
-    if run and store.get_run(run).data.tags.get("ids.entry_point") in ("train", "calibrate"):
-        return promote(name, run, metric, data, force)
-    if run:
-        runs = store.children(store.get_run(run).data.tags.get("ids.resumes", run))
-    else:
-        runs = store.search(_experiment_id(experiment), "attributes.status = 'FINISHED'")
-    return promote(name, registry.best_run(runs, metric).info.run_id, metric, data, force)
+    if (label or benign or label_map) and not data:
+        raise SettingsError("label, benign and label_map describe a file; give it with data=FILE")
+    renames = read_label_map(label_map)
+    files = ComparisonFiles(locate(data=data), label, benign, renames) if data else None
+    tags = _undeleted(run).data.tags if run else {}
+    if not (run and tags.get("ids.entry_point") in ("train", "calibrate")):
+        runs = (
+            store.children(tags.get("ids.resumes", run))
+            if run
+            else store.search(_experiment_id(experiment), "attributes.status = 'FINISHED'")
+        )
+        run = best_run(runs, metric, None if force else _champion(name)).info.run_id
+    return promote(name, run, metric, files, force)
 
 
-def check_registrable(name: str, settings: Settings) -> None:
+def check_registrable(name: str, settings: Settings, kept_labels: Sequence[str] = ()) -> None:
     """Raise before training what `promote` would raise after it."""
     registry.check_name(name)
-    if settings.leaky or settings.method not in METHODS:
+    if settings.leaky or kept_labels or settings.method not in METHODS:
         raise SettingsError(
             "leaky runs and tabular baselines are not registered; leave out register"
         )
 
 
 def promote(
-    name: str, run_id: str, metric: str = "macro_f1", data: str | None = None, force: bool = False
+    name: str,
+    run_id: str,
+    metric: str = "macro_f1",
+    files: ComparisonFiles | None = None,
+    force: bool = False,
 ) -> Registered:
-    run, champion = store.get_run(run_id), registry.holder(name, CHAMPION)
+    run = _undeleted(run_id)
     if "model_uri" not in run.data.tags or run.info.status != "FINISHED":
         raise ModelError(
             f"run {run_id} has no model to register: it is unfinished, or a tabular baseline"
         )
+    if is_marked(run, "leaky"):
+        raise ModelError(
+            "a leaky run is not registered; "
+            "train without keep_duplicates, balance_first and keep= on a label column"
+        )
+    while True:
+        champion = registry.holder(name, CHAMPION)
+        if champion and champion.run_id == run_id:
+            reason = "it was champion already"
+            return _shown(Registered(name, int(champion.version), CHAMPION, reason))
+        move, reason = _decide(run, champion, metric, files, force)
+        # A contest can take long, so it is held unlocked, and again if the champion has changed.
+        with registry.editing(name):
+            if _number(registry.holder(name, CHAMPION)) == _number(champion):
+                version = registry.add_version(name, run)
+                alias = CHALLENGER if move == "lost" else CHAMPION
+                return _shown(registry.give_alias(version, alias, move, reason))
+
+
+def _decide(
+    run: Run, champion: ModelVersion | None, metric: str, files: ComparisonFiles | None, force: bool
+) -> tuple[str, str]:
     if champion is None:
-        wins, reason = True, "there was no champion"
-    elif champion.run_id == run_id:
-        wins, reason = True, "it was champion already"
-    elif force:
-        wins, reason = True, f"forced; undo=true gives the alias back to version {champion.version}"
-    else:
-        old = store.get_run(champion.run_id) if champion.run_id else None
-        wins, reason = _contest(run, old, f"models:/{name}/{champion.version}", metric, data)
-    return _shown(
-        registry.give_alias(
-            registry.add_version(name, run), CHAMPION if wins else CHALLENGER, reason
-        )
-    )
+        return "won", "there was no champion"
+    if force:
+        return "forced", f"force=true; undo=true gives the alias back to version {champion.version}"
+    wins, reason = contest(run, champion, metric, files)
+    return "won" if wins else "lost", reason
 
 
-def _contest(
-    new: Run, old: Run | None, old_uri: str, metric: str, data: str | None
-) -> tuple[bool, str]:
-    key = f"val_{metric}"
-    if data:
-        detectors = [fetch_detector(uri) for uri in (new.data.tags["model_uri"], old_uri)]
-        if len({detector.origin.task for detector in detectors}) > 1 and metric in (
-            "accuracy",
-            "macro_f1",
-            "kappa",
-        ):
-            raise SettingsError(
-                f"the two models have different tasks, so {metric} does not compare; try metric=f1"
-            )
-        source = locate(data=data)
-        found = [
-            scores(outcome_of_files(judge_labelled(detector, source), detector))
-            for detector in detectors
-        ]
-        if any(metric not in figures for figures in found):
-            raise ModelError(f"{metric} is undefined on {data}; give another metric or file")
-        (ours, theirs), rows = (figures[metric] for figures in found), data
-    elif (
-        old
-        and key in new.data.metrics.keys() & old.data.metrics.keys()
-        and _validation(new) == _validation(old)
-    ):
-        ours, theirs, rows = (
-            new.data.metrics[key],
-            old.data.metrics[key],
-            "their shared validation rows",
-        )
-    else:
-        return False, (
-            "it shares no validation rows with the champion; compare them with "
-            f"`register run={new.info.run_id}` and data=FILE, or add force=true"
-        )
-    wins = merit(metric, ours) > merit(metric, theirs)
-    return (
-        wins,
-        f"on {rows} its {metric} is {ours:.4f}, "
-        f"{'' if wins else 'no '}better than the champion's {theirs:.4f}",
-    )
+def _number(version: ModelVersion | None) -> str | None:
+    return version.version if version else None
 
 
-def _validation(run: Run) -> str:
-    return run.data.tags.get(VALIDATION_TAG, run.info.run_id)
+def _champion(name: str) -> Detector | None:
+    with suppress(NoContest):
+        if champion := registry.holder(name, CHAMPION):
+            return entrant_of(champion).detector
+    return None
+
+
+def _undeleted(run_id: str) -> Run:
+    run = store.get_run(run_id)
+    if run.info.lifecycle_stage == "deleted":
+        raise ModelError(f"run {run_id} was deleted; restore it first, or give another")
+    return run
 
 
 def _experiment_id(name: str | None) -> str:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from ids_mlflow.imaging import METHODS, transformer
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.imaging.fitting import fitted_imager
 from ids_mlflow.parameter import as_text
+from ids_mlflow.preprocessing.clean import kept_labels
 from ids_mlflow.preprocessing.prepare import prepare
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.settings import STAGE_OF, STAGES, Settings, parse, resolve
@@ -84,6 +86,10 @@ class Stages:
         """For a run: the method and the data."""
         return f"{self.settings.method} on {data_name(self.settings)}"
 
+    @cached_property
+    def kept_labels(self) -> list[str]:
+        return kept_labels(self.prepared, self.settings.keep)
+
     def announce(self) -> Self:
         synthetic = " (synthetic flows)" if self.prepared.dataset.synthetic else ""
         first, *rest = as_lines(self.prepared.report)
@@ -98,6 +104,11 @@ class Stages:
         if self.settings.leaky:
             say(
                 "This run is leaky: its test rows are known from training, "
+                "so its scores are inflated"
+            )
+        if self.kept_labels:
+            say(
+                f"This run is leaky: keep={listing(self.kept_labels)} gives the label away, "
                 "so its scores are inflated"
             )
         return self

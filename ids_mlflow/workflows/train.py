@@ -22,7 +22,7 @@ def train(*, from_run: str | None = None, register: str | None = None, **given: 
     from ids_mlflow.workflows.training import train_and_log
 
     if register:
-        check_registrable(register, stages.settings)
+        check_registrable(register, stages.settings, stages.kept_labels)
     with tracked("train", stages.name) as run:
         result = train_and_log(run, stages)
     show_run(run, result)

@@ -56,6 +56,7 @@ def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
             )
     with timed("tracking"):
         if detector:
+            logs.log_training_rows(run, stages, val)
             logs.log_explanations(run, stages, detector)
         reported = IdsEvaluator.report(run, val, "val_", model_id=model_id)
         reported |= IdsEvaluator.report(run, test, "test_", rows=True, model_id=model_id)

@@ -1,0 +1,51 @@
+"""The figures that a model is judged by against another: by distinct row, and by flow."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ids_mlflow.evaluation.metrics import merit, scores
+from ids_mlflow.evaluation.outcome import Outcome
+
+# Where validation rows were trained on, a run logs its standing on the others under this name.
+UNTRAINED = "val_untrained"
+MIN_ROWS = 20
+MUCH = 0.01
+Standing = Mapping[str, float]
+
+
+def standing(outcome: Outcome, distinct: np.ndarray, flows: np.ndarray) -> Standing:
+    """`distinct` marks the rows that count once, and `flows` weighs each row with its copies."""
+    if not distinct.any():
+        return {"rows": 0}
+    by_row, by_flow = (scores(outcome, weights.astype(float)) for weights in (distinct, flows))
+    copies = {f"by_flow/{name}": value for name, value in by_flow.items()}
+    return by_row | copies | {"rows": int(distinct.sum())}
+
+
+def validation_standing(metrics: Mapping[str, float]) -> Standing:
+    """From a run's metrics."""
+    prefix = f"{UNTRAINED}/" if f"{UNTRAINED}/rows" in metrics else "val_"
+    own = {key.removeprefix(prefix): metrics[key] for key in metrics if key.startswith(prefix)}
+    return {"rows": metrics.get("rows/val", 0)} | own
+
+
+def is_telling(figures: Standing) -> bool:
+    """Whether the rows are enough to mean something, with benign flows and attacks among them."""
+    return figures["rows"] >= MIN_ROWS and "fpr" in figures and "recall" in figures
+
+
+def by_flow(figures: Standing, metric: str) -> float:
+    return figures.get(f"by_flow/{metric}", figures[metric])
+
+
+def much_worse_by_flow(one: Standing, other: Standing, metric: str) -> bool:
+    return merit(metric, by_flow(one, metric)) < merit(metric, by_flow(other, metric)) - MUCH
+
+
+def with_copies(by_row: float, by_flow: float) -> str:
+    """
+    >>> with_copies(0.03, 0.82), with_copies(0.03, 0.031)
+    ('0.0300 (0.8200 by flow)', '0.0300')
+    """
+    return f"{by_row:.4f}" + (f" ({by_flow:.4f} by flow)" if abs(by_row - by_flow) > MUCH else "")
