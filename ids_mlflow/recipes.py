@@ -8,6 +8,7 @@ _PAPERS = {
     "learning_rate": 0.001,
     "schedule": "constant",
     "weight_decay": 0.0,
+    "prior_correction": 0.0,
     "min_steps": 1,
     "max_steps": 1_000_000,
 }

@@ -182,9 +182,15 @@ class Settings:
     )
     weight_decay: float = _training(0.0, "Decoupled, as in AdamW.", limits=(0, 1))
     seed: int = _training(0, "Seeds the weights and the order of rows.", limits=_SEEDS)
+    prior_correction: float | None = _training(
+        None,
+        "How far balancing's shift of the class shares is undone. Unset: the best on validation.",
+        float,
+        limits=(0, 1),
+    )
     false_alarm_rate: float | None = _training(
         None,
-        "The share of benign flows that may be flagged; adds the novelty score.",
+        "A ceiling on the share of benign flows that are flagged; adds the novelty score.",
         float,
         limits=(1e-5, 0.5),
     )
@@ -224,7 +230,7 @@ class Settings:
         bearing = {
             "data": STAGE_OF,
             "imaging": ("method", *own),
-            "training": ("seed", "decision", "false_alarm_rate")
+            "training": ("seed", "prior_correction", "decision", "false_alarm_rate")
             if self.method in BASELINES
             else STAGE_OF,
         }

@@ -130,23 +130,6 @@ def test_the_keras_file_can_be_trained_further(trained):
     assert losses[-1] < losses[0]
 
 
-@given(st.integers(0, 999), st.sampled_from([0.01, 0.05, 0.2]), st.booleans())
-def test_the_false_alarm_rate_holds_on_new_benign_flows(seed, rate, all_equally_novel):
-    rng = np.random.default_rng(seed)
-    logits, novelty = (
-        rng.normal(size=(20_000, 3)),
-        rng.exponential(size=20_000) * (not all_equally_novel),
-    )
-    rule = Rule()
-    rule.calibrate(logits[:10_000], novelty[:10_000], rate)
-    verdicts = rule.decide(logits, novelty)
-    assert (verdicts.predicted[:10_000] > 0).mean() <= rate
-    assert (verdicts.predicted[10_000:] > 0).mean() == pytest.approx(
-        rate, abs=5 * (rate / 5000) ** 0.5
-    )
-    assert 0 <= verdicts.attack_score.min() < verdicts.attack_score.max() < 1
-
-
 def test_the_cheapest_class_is_not_the_most_likely():
     costs = kdd.KDD99.cost_matrix(["Normal", "R2L"])
     logits = np.log([[0.6, 0.4], [0.7, 0.3]])

@@ -248,7 +248,7 @@ def test_a_test_file_that_is_written_otherwise(tmp_path):
     flagged = saved(FRAME.assign(label=ATTACK.astype(int)), tmp_path / "flagged.csv")
     counts = prepared_from(train, test_data=flagged, task="binary").report["class_counts"]["test"]
     assert counts == {"Benign": (~ATTACK).sum(), "Attack": ATTACK.sum()}
-    with pytest.raises(DataError, match="'jitter' holds words where training had numbers"):
+    with pytest.raises(DataError, match="'jitter' holds words where training has numbers"):
         prepared_from(train, test_data=saved(FRAME.assign(jitter="low"), tmp_path / "words.csv"))
 
 

@@ -5,33 +5,47 @@ from typing import Any
 
 import numpy as np
 
+from ids_mlflow.detection.cross_fitting import (
+    Logits,
+    Refit,
+    benign_flows,
+    fit_novelty,
+    held_out_signals,
+)
 from ids_mlflow.detection.detector import Detector, Origin
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule, Verdicts
+from ids_mlflow.detection.thresholds import check_enough
 from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.imaging.base import Imager
+from ids_mlflow.networks.baseline_training import train_baseline
 from ids_mlflow.parallel import blocks, cores, ordered_map
-from ids_mlflow.preprocessing.prepared import Prepared
+from ids_mlflow.preprocessing.parts import check_sizes
+from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.settings import Settings
 
-_NOVELTY_CELLS = 2_500_000
-_CALIBRATION_CELLS = 20_000_000
 Judge = Callable[[np.ndarray], Verdicts]
 
 
 def check_rule(prepared: Prepared, settings: Settings) -> None:
     """Raise now what would otherwise be raised after training."""
-    rule = Rule(_costs(prepared, settings))
+    check_sizes(prepared.val, prepared.test)
+    _costs(prepared, settings)
     if settings.false_alarm_rate:
-        count = int(np.count_nonzero(prepared.val.y == 0))
-        rule.calibrate(np.zeros((count, 2)), np.zeros(count), settings.false_alarm_rate)
+        check_enough(benign_flows(prepared), settings.false_alarm_rate)
 
 
 def finish_detector(
-    prepared: Prepared, imager: Imager, network: Any, settings: Settings
+    prepared: Prepared, imager: Imager, network: Any, settings: Settings, effort: float = 1.0
 ) -> Detector:
     from ids_mlflow.detection.runtime import Runtime
     from ids_mlflow.networks.export import to_litert
+    from ids_mlflow.networks.training import logits_of, train_network
+
+    def refit(rows: Part) -> Logits:
+        return logits_of(
+            train_network(prepared, imager, settings, effort=effort, rows=rows).network, imager
+        )
 
     runtime = Runtime(to_litert(network))
     images = imager.transform(prepared.features(prepared.val.sample(256).rows))
@@ -53,23 +67,23 @@ def finish_detector(
         prepared.renames,
         prepared.table.identifiers,
     )
-    novelty, rule = _novelty(prepared, settings), Rule(_costs(prepared, settings))
+    novelty = fit_novelty(prepared, prepared.train, settings.seed)
     detector = Detector(
-        prepared.trained_classes, prepared.encoder, imager, runtime, novelty, rule, origin
+        prepared.trained_classes, prepared.encoder, imager, runtime, novelty, Rule(), origin
     )
-    _calibrate(rule, detector.logits, novelty, prepared, settings)
+    detector.rule = _rule(prepared, settings, detector.logits, novelty, refit)
     return detector
 
 
-def finish_baseline(prepared: Prepared, model: Any, settings: Settings) -> Judge:
-    def logits(features: np.ndarray) -> np.ndarray:
-        return np.log(model.predict_proba(features) + 1e-12)
+def finish_baseline(prepared: Prepared, logits: Logits, settings: Settings) -> Judge:
+    def refit(rows: Part) -> Logits:
+        return train_baseline(prepared, settings, rows).logits
 
-    rule = Rule(_costs(prepared, settings))
     if not settings.false_alarm_rate:
+        rule = Rule(_costs(prepared, settings))
         return lambda features: rule.decide(logits(features))
-    novelty = _novelty(prepared, settings)
-    _calibrate(rule, logits, novelty, prepared, settings)
+    novelty = fit_novelty(prepared, prepared.train, settings.seed)
+    rule = _rule(prepared, settings, logits, novelty, refit)
     return lambda features: rule.decide(logits(features), novelty.score(features))
 
 
@@ -80,24 +94,13 @@ def judge_rows(judge: Judge, prepared: Prepared, rows: np.ndarray) -> Verdicts:
     )
 
 
-def _novelty(prepared: Prepared, settings: Settings) -> Novelty:
-    benign = prepared.train.take(prepared.train.y == 0)
-    sample = benign.sample(_NOVELTY_CELLS // len(prepared.encoder.features_))
-    return Novelty().fit(prepared.features(sample.rows), settings.seed)
-
-
-def _calibrate(
-    rule: Rule,
-    logits: Callable[[np.ndarray], np.ndarray],
-    novelty: Novelty,
-    prepared: Prepared,
-    settings: Settings,
-) -> None:
+def _rule(
+    prepared: Prepared, settings: Settings, logits: Logits, novelty: Novelty, refit: Refit
+) -> Rule:
+    rule = Rule(_costs(prepared, settings))
     if rate := settings.false_alarm_rate:
-        benign = prepared.val.take(prepared.val.y == 0)
-        size = max(int(2 / rate), _CALIBRATION_CELLS // len(prepared.encoder.features_))
-        features = prepared.features(benign.sample(size).rows)
-        rule.calibrate(logits(features), novelty.score(features), rate)
+        rule.hold(rate, held_out_signals(prepared, settings, rate, logits, novelty, refit))
+    return rule
 
 
 def _costs(prepared: Prepared, settings: Settings) -> np.ndarray | None:

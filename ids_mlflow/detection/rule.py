@@ -1,16 +1,15 @@
 """From the network's logits and the novelty score to a class."""
 
-from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
-from ids_mlflow.errors import DataError
+from ids_mlflow.detection.thresholds import MARGIN, Signals, check_enough, thresholds
 
-_KNOTS = 512
-# Above the rounding that differs between a row scored alone and in a batch.
-_MARGIN = 1e-3
+# The log odds of the attack score at each knot, and at the median novelty of benign flows.
+_KNOTS = np.linspace(-24, 24, 193)
+_TYPICAL = -7
 
 
 class Verdicts(NamedTuple):
@@ -33,36 +32,33 @@ def class_odds(logits: np.ndarray, number: int | np.ndarray) -> np.ndarray:
 
 
 class Rule:
-    """The most likely or least costly class; or, once calibrated, an alarm at a set rate.
+    """The most likely or least costly class; or, once calibrated, an alarm within a set rate.
 
-    Calibration ranks two signals among benign flows: the odds of an attack, and novelty. The
-    attack score is the higher rank, and one threshold on it holds the false alarms of both.
+    A calibrated rule has a rising curve for each of two signals: the odds of an attack, and
+    novelty. The attack score is the higher of the two, and passes one half where an alarm begins.
+
+    Attributes
+    ----------
+    knots_ : for each signal, the values at which its curve has the `scores_`
+    threshold_ : the attack score above which a flow is flagged
     """
 
     def __init__(self, costs: np.ndarray | None = None) -> None:
         self.costs = costs
         self.false_alarm_rate: float | None = None
-        self.knots_: Any = None
-        self.scores_: Any = None
-        self.threshold_: Any = None
+        self.knots_, self.scores_, self.threshold_ = np.empty((2, 0)), np.empty(0), 0.5
 
     def calibrate(self, logits: np.ndarray, novelty: np.ndarray, false_alarm_rate: float) -> None:
-        """Set the thresholds on benign flows."""
-        count, needed = len(logits), ceil(1 / false_alarm_rate)
-        if count < needed:
-            raise DataError(
-                f"false_alarm_rate={false_alarm_rate} takes {needed} benign flows or more to set, "
-                f"and there are {count}; give more flows or a higher rate"
-            )
-        signals = self._signals(logits, novelty)
-        # Dense in the upper tail, where the threshold lies.
-        self.scores_ = 1 - np.geomspace(1, 1 / (count + 1), _KNOTS)
-        self.knots_ = np.quantile(signals, self.scores_, axis=1).T
-        # Shifted, so that equal flows all take the lowest of their ranks; and strictly rising.
-        self.knots_ += 2 * _MARGIN + 1e-9 * np.arange(_KNOTS)
-        scores = np.sort(self._ranks(signals + _MARGIN).max(axis=0))
-        # The conformal quantile: a new benign flow passes it with at most that probability.
-        self.threshold_ = float(scores[min(ceil((count + 1) * (1 - false_alarm_rate)), count) - 1])
+        """Set the thresholds on a sample of benign flows, copies included."""
+        flows = Signals(-class_odds(logits, 0), novelty, np.ones(len(logits), np.int32))
+        self.hold(false_alarm_rate, flows)
+
+    def hold(self, false_alarm_rate: float, benign: Signals) -> None:
+        check_enough(int(benign.counts.sum()), false_alarm_rate)
+        by_odds, by_novelty = thresholds(benign, false_alarm_rate)
+        step = max(by_novelty - float(np.median(benign.novelty)), MARGIN) / -_TYPICAL
+        self.knots_ = np.array([by_odds + _KNOTS, by_novelty + step * _KNOTS])
+        self.scores_, self.threshold_ = expit(_KNOTS), 0.5
         self.false_alarm_rate = false_alarm_rate
 
     def decide(self, logits: np.ndarray, novelty: np.ndarray | None = None) -> Verdicts:
@@ -72,22 +68,18 @@ class Rule:
             predicted, score = merit.argmax(axis=1), np.minimum(probabilities[:, 1:].sum(axis=1), 1)
             novelty_only = np.zeros(len(logits), bool)
         else:
-            ranks = self._ranks(self._signals(logits, novelty))
-            by_network, by_novelty = ranks > self.threshold_
+            scores = self._scores(np.stack([-class_odds(logits, 0), novelty]))
+            by_network, by_novelty = scores > self.threshold_
             predicted = np.where(by_network | by_novelty, 1 + merit[:, 1:].argmax(axis=1), 0)
-            score, novelty_only = ranks.max(axis=0), by_novelty & ~by_network
+            score, novelty_only = scores.max(axis=0), by_novelty & ~by_network
         return Verdicts(
             predicted.astype(np.int16), score, novelty_only, probabilities.astype(np.float32)
         )
 
-    @staticmethod
-    def _signals(logits: np.ndarray, novelty: np.ndarray) -> np.ndarray:
-        return np.stack([-class_odds(logits, 0), novelty])
-
-    def _ranks(self, signals: np.ndarray) -> np.ndarray:
-        """The share of benign flows below each value. Past the last of them it still rises."""
-        ranks = np.array(
+    def _scores(self, signals: np.ndarray) -> np.ndarray:
+        """Each signal on its curve, which still rises past the last knot."""
+        scores = np.array(
             [np.interp(s, k, self.scores_) for s, k in zip(signals, self.knots_, strict=True)]
         )
         beyond = np.maximum(signals - self.knots_[:, -1:], 0)
-        return ranks + (1 - self.scores_[-1]) * beyond / (1 + beyond)
+        return scores + (1 - self.scores_[-1]) * beyond / (1 + beyond)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from ids_mlflow.evaluation.canvas import figure
-from ids_mlflow.evaluation.metrics import METRICS, merit
+from ids_mlflow.evaluation.metrics import METRICS, by_flow_key, differs_by_flow, merit
 from ids_mlflow.plaintext import markdown_table
 from ids_mlflow.tables import write_rows
 
@@ -28,7 +28,10 @@ class Comparison:
 
     def __post_init__(self) -> None:
         keys = [f"{part}_{name}" for part in ("val", "test") for name in METRICS]
-        self.keys = [key for key in (*keys, *_COSTS) if key in self.runs]
+        # A run whose rows have no copies logs no figures by flow, since they are the same.
+        by_flow = {by_flow_key(key): key for key in keys if by_flow_key(key) in self.runs}
+        self.runs = self.runs.fillna({name: self.runs[key] for name, key in by_flow.items()})
+        self.keys = [key for key in (*keys, *by_flow, *_COSTS) if key in self.runs]
         by_method = self.runs.groupby("method", sort=False)[self.keys]
         self.spread = by_method.std()
         means = by_method.mean()
@@ -66,7 +69,10 @@ class Comparison:
         shown = dict.fromkeys(
             [f"val_{self.metric}", f"test_{self.metric}", "test_accuracy", "test_fpr"]
         )
-        keys = [key for key in shown if key in self.keys]
+        keys = []
+        for key in filter(self.keys.__contains__, shown):
+            differs = any(differs_by_flow(means, key) for _, means in self.mean.iterrows())
+            keys += [key, by_flow_key(key)] if differs else [key]
         rows = [["method", *keys, f"test_{self.metric} - best (95%)", *_COSTS.values()]]
         for method, means in self.mean.iterrows():
             scores = [_plus_minus(means[key], self.spread.loc[method, key]) for key in keys]

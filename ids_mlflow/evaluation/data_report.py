@@ -4,6 +4,7 @@ from typing import Any
 
 from ids_mlflow.errors import listing
 from ids_mlflow.plaintext import for_markdown, markdown_table
+from ids_mlflow.preprocessing.split import MIN_PER_SIDE
 
 
 def as_markdown(report: dict[str, Any]) -> str:
@@ -40,6 +41,7 @@ def as_markdown(report: dict[str, Any]) -> str:
         f"# Data report\n\nLabel column: {for_markdown(report['label_column'])}. Features: "
         f"{report['features']}.\n"
     )
+    text += "".join(f"\n{note}.\n" for note in report["split_notes"])
     for title, (header, rows) in sections.items():
         text += f"\n## {title}\n\n" + (markdown_table([header, *rows]) if rows else "None.\n")
     return text
@@ -52,9 +54,21 @@ def as_lines(report: dict[str, Any]) -> list[str]:
         f"{train:,} training, {val:,} validation and {test:,} test rows; "
         f"{report['features']} features; {len(counts['train'])} classes"
     ]
-    if not any(list(counts["val"].values())[1:]):
-        lines.append("The validation rows hold no attack, so they cannot tell good epochs from bad")
+    lines += report["split_notes"]
+    titles = {"val": "validation", "test": "test"}
     findings = {
+        "Too few rows for a steady rate": [
+            f"{count} {side} in {title}"
+            for part, title in titles.items()
+            for benign, *attacks in [counts[part].values()]
+            for side, count in (("benign", benign), ("attack", sum(attacks)))
+            if 0 < count < MIN_PER_SIDE
+        ],
+        "Rows that are also trained on": [
+            f"{count:,} of the {sum(counts[part].values()):,} {titles[part]} rows"
+            for part, count in report["overlap_with_train"].items()
+            if count
+        ],
         "Dropped rows": [f"{count:,} {reason}" for reason, count in report["dropped_rows"].items()],
         "Left out (keep=COLUMN overrules)": [
             f"{c} ({why})" for c, why in report["left_out_columns"].items()

@@ -1,5 +1,7 @@
 """Scores as fractions. One that the rows leave undefined is left out, not reported as zero."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ids_mlflow.evaluation.outcome import Outcome
@@ -76,18 +78,37 @@ def all_metrics(outcome: Outcome, prefix: str) -> dict[str, float]:
         ratios[f"recall/{name}"] = (hits, true)
         ratios[f"precision/{name}"] = (hits, said)
         ratios[f"f1/{name}"] = (2 * hits, true + said)
-    if outcome.unseen is not None and outcome.unseen.any():
-        for name, attacks in (
-            ("seen", (outcome.y > 0) & ~outcome.unseen),
-            ("unseen", outcome.unseen),
-        ):
-            ratios[f"recall_{name}"] = ((outcome.predicted[attacks] > 0).sum(), attacks.sum())
-    found = scores(outcome) | _divide(ratios)
-    if outcome.counts is not None:
-        found |= {
-            f"by_flow/{name}": value for name, value in scores(outcome, outcome.counts).items()
-        }
+    found = (
+        scores(outcome) | _divide(ratios) | _recall_by_familiarity(outcome, np.ones_like(outcome.y))
+    )
+    if (counts := outcome.counts) is not None:
+        by_flow = scores(outcome, counts) | _recall_by_familiarity(outcome, counts)
+        found |= {f"by_flow/{name}": value for name, value in by_flow.items()}
     return {prefix + name: value for name, value in found.items()}
+
+
+def by_flow_key(key: str) -> str:
+    """
+    >>> by_flow_key("test_macro_f1")
+    'test_by_flow/macro_f1'
+    """
+    return key.replace("_", "_by_flow/", 1)
+
+
+def differs_by_flow(metrics: Mapping[str, float], key: str) -> bool:
+    """Whether counting copies moves a score by a point, or doubles or halves the false alarms."""
+    low, high = sorted([metrics[key], metrics.get(by_flow_key(key), metrics[key])])
+    return high - low >= 0.01 or (key.endswith("fpr") and high > max(2 * low, 0.002))
+
+
+def _recall_by_familiarity(outcome: Outcome, weights: np.ndarray) -> dict[str, float]:
+    if outcome.unseen is None or not outcome.unseen.any():
+        return {}
+    kinds = {"recall_seen": (outcome.y > 0) & ~outcome.unseen, "recall_unseen": outcome.unseen}
+    flagged = outcome.predicted > 0
+    return _divide(
+        {k: (weights[rows & flagged].sum(), weights[rows].sum()) for k, rows in kinds.items()}
+    )
 
 
 def _divide(ratios: dict[str, tuple[float, float]]) -> dict[str, float]:

@@ -13,7 +13,8 @@ from ids_mlflow.imaging.base import Imager
 from ids_mlflow.networks.architectures import build_network
 from ids_mlflow.networks.backend import keras, tf
 from ids_mlflow.parallel import blocks
-from ids_mlflow.preprocessing.prepared import Prepared
+from ids_mlflow.preprocessing.prepared import Part, Prepared
+from ids_mlflow.preprocessing.prior import Correction, best_correction, prior_shift
 from ids_mlflow.settings import Settings
 
 _PIXELS_PER_BLOCK = 1 << 23
@@ -34,6 +35,7 @@ class Epoch:
 class Trained:
     network: Any
     best_epoch: int
+    prior_correction: float
     steps_per_epoch: int
 
 
@@ -41,37 +43,44 @@ def train_network(
     prepared: Prepared,
     imager: Imager,
     settings: Settings,
-    on_epoch: Callable[[Epoch], None],
+    on_epoch: Callable[[Epoch], None] = lambda _: None,
     effort: float = 1.0,
+    rows: Part | None = None,
 ) -> Trained:
-    """Train, and keep the epoch with the best validation accuracy.
+    """Train, and keep the epoch and the prior correction with the best validation accuracy.
 
-    `on_epoch` may raise to stop. `effort` is the share of each epoch's steps to take.
+    `on_epoch` may raise to stop. `effort` is the share of each epoch's steps to take. `rows` are
+    learnt from in place of the balanced ones.
     """
     keras.backend.clear_session()
     keras.utils.set_random_seed(settings.seed)
     prepared.keep_features_if_small()
 
     def images(rows: np.ndarray) -> np.ndarray:
-        return imager.transform(prepared.features(rows))
+        made = imager.transform(prepared.features(rows))
+        # Checked here, since on some processors a ReLU turns NaN into zero and hides it.
+        if not np.isfinite(made).all():
+            raise ModelError(
+                f"training diverged: method={settings.method} made pixels that are not finite; "
+                "change its settings"
+            )
+        return made
 
     pixels, classes = int(np.prod(imager.shape_)), len(prepared.trained_classes)
     sample = prepared.train.sample(max(100, _PIXELS_PER_BLOCK // pixels // 2))
     network = build_network(settings, images(sample.rows), classes)
 
-    train = prepared.balanced
+    train = rows or prepared.balanced
+    shift = prior_shift(prepared.train.y, train.y)
     batch = min(settings.batch_size, len(train.rows))
     steps = int(np.clip(ceil(len(train.rows) / batch), settings.min_steps, settings.max_steps))
     steps = max(ceil(effort * steps), min(steps, _FEWEST_STEPS))
     run_steps = _compile(network, settings, batch, steps * settings.epochs)
-    infer = tf.function(
-        network, input_signature=[tf.TensorSpec((None, *imager.shape_))], autograph=False
-    )
+    infer = _inference(network)
     order = _Shuffle(len(train.rows), settings.seed)
 
     val = prepared.val.sample(_MAX_VALIDATION_ROWS)
-    known = val.y < classes
-    best: tuple[float, int, list[np.ndarray]] = (-1.0, 0, [])
+    best, best_epoch, best_weights = Correction(0.0, shift, -1.0), 0, []
     for number in range(1, settings.epochs + 1):
         totals = np.zeros(2)
         for block in blocks(steps, batch * pixels, _PIXELS_PER_BLOCK):
@@ -80,24 +89,39 @@ def train_network(
             x = images(train.rows[chosen]).reshape(count, batch, *imager.shape_)
             totals += run_steps(x, train.y[chosen].reshape(count, batch)).numpy()
         logits = np.concatenate([infer(images(val.rows[b])) for b in imager.blocks(len(val.rows))])
-        if not (np.isfinite(totals).all() and np.isfinite(logits).all()):
+        weights = network.get_weights()
+        if not all(np.isfinite(array).all() for array in (totals, logits, *weights)):
             raise ModelError(f"training diverged in epoch {number}; lower learning_rate")
-        logs = log_softmax(logits, axis=1)
-        accuracy = float((logits.argmax(axis=1) == val.y).mean())
-        metrics = {
-            "loss": totals[0] / steps,
-            "accuracy": totals[1] / steps,
-            "val_accuracy": accuracy,
-        }
-        if known.any():
-            metrics["val_loss"] = float(-logs[known, val.y[known]].mean())
-        # An attack of a class that training lacks cannot be named, but it can be flagged.
-        merit = accuracy + float((~known & (logits.argmax(axis=1) > 0)).mean())
-        if merit >= best[0]:
-            best = (merit, number, network.get_weights())
-        on_epoch(Epoch(number, metrics, val.y, np.exp(logs)))
-    network.set_weights(best[2])
-    return Trained(network, best[1], steps)
+        correction = best_correction(shift, logits, val.y, settings.prior_correction)
+        if correction.merit >= best.merit:
+            best, best_epoch, best_weights = correction, number, weights
+        on_epoch(_epoch(number, totals / steps, logits + correction.offsets, val.y))
+    network.set_weights(best_weights)
+    # In the last layer's bias, so that every form of the network has it.
+    network.layers[-1].bias.assign_add(best.offsets)
+    return Trained(network, best_epoch, best.strength, steps)
+
+
+def logits_of(network: Any, imager: Imager) -> Callable[[np.ndarray], np.ndarray]:
+    """From features to logits, for a network that is not worth exporting."""
+    infer = _inference(network)
+    return lambda features: np.concatenate(
+        [infer(imager.transform(features[block])) for block in imager.blocks(len(features))]
+    )
+
+
+def _inference(network: Any) -> Any:
+    images = tf.TensorSpec((None, *network.input_shape[1:]))
+    return tf.function(network, input_signature=[images], autograph=False)
+
+
+def _epoch(number: int, training: np.ndarray, logits: np.ndarray, y: np.ndarray) -> Epoch:
+    logs, known = log_softmax(logits, axis=1), y < logits.shape[1]
+    metrics = dict(zip(("loss", "accuracy"), training.tolist(), strict=True))
+    metrics["val_accuracy"] = float((logits.argmax(axis=1) == y).mean())
+    if known.any():
+        metrics["val_loss"] = float(-logs[known, y[known]].mean())
+    return Epoch(number, metrics, y, np.exp(logs))
 
 
 class _Shuffle:

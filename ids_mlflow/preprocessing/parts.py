@@ -9,7 +9,7 @@ from ids_mlflow.preprocessing import split
 from ids_mlflow.preprocessing.clean import Cleaned, held_out_rows
 from ids_mlflow.preprocessing.duplicates import distinct_rows
 from ids_mlflow.preprocessing.prepared import Part
-from ids_mlflow.preprocessing.split import PARTS, TEST, TRAIN, VAL
+from ids_mlflow.preprocessing.split import MIN_PER_SIDE, MIN_ROWS, PARTS, TEST, TRAIN, VAL
 from ids_mlflow.settings import Settings
 
 MIN_TRAINING_ROWS = 30
@@ -18,7 +18,10 @@ MIN_TRAINING_ROWS = 30
 def choose_parts(
     table: Table, cleaned: Cleaned, groups: np.ndarray, settings: Settings
 ) -> tuple[dict[str, Part], list[str]]:
-    """`groups` numbers the rows with equal features. Dropped rows are counted in `cleaned`."""
+    """The parts, and what the user should know of how they were chosen.
+
+    `groups` numbers the rows with equal features. Dropped rows are counted in `cleaned`.
+    """
     y = cleaned.y
     where = np.array([PARTS.index(role) for role in table.roles], np.int8)[table.file]
     with_val, with_test = "val" not in table.roles, "test" not in table.roles
@@ -26,17 +29,17 @@ def choose_parts(
         times = table.times()
         cleaned.drop((where == TRAIN) & np.isnan(times), "no time")
     free = np.flatnonzero((where == TRAIN) & (y >= 0))
+    together = np.arange(len(y), dtype=np.int32) if settings.keep_duplicates else groups
     if settings.split == "time":
-        where[free] = split.by_time(times[free], with_val, with_test)
+        where[free] = split.by_time(times[free], together[free], with_val, with_test)
     elif settings.split == "file":
         turns = [DATASETS[table.dataset].turn_of(name) for name in table.files]
         places = np.argsort(np.argsort(turns, kind="stable"))
         where[free] = split.by_file(places[table.file[free]], with_val, with_test)
     else:
-        together = free if settings.keep_duplicates else groups[free]
         fold = settings.fold if with_test else None
         where[free] = split.at_random(
-            y[free], together, settings.split_seed, with_val, fold, settings.folds
+            y[free], together[free], settings.split_seed, with_val, fold, settings.folds
         )
 
     if settings.holdout:
@@ -44,6 +47,19 @@ def choose_parts(
         if settings.split == "random":
             where[np.isin(groups, groups[held])] = TEST
         cleaned.drop(held & (where != TEST), "held out")
+
+    notes = []
+    if with_val and settings.split in ("time", "file"):
+        sides = _sides(y[distinct_rows(np.flatnonzero((where == VAL) & (y >= 0)), groups, y)[0]])
+        if sum(sides) < MIN_ROWS or min(sides) < MIN_PER_SIDE:
+            notes.append(
+                "Validation rows are drawn at random from before the test part: by "
+                f"{settings.split} they would be only {sides[0]:,} benign and {sides[1]:,} attacks"
+            )
+            rest = np.flatnonzero((where != TEST) & (y >= 0))
+            where[rest] = split.at_random(
+                y[rest], together[rest], settings.split_seed, True, None, settings.folds
+            )
 
     parts = {}
     for number in (TRAIN, VAL, TEST):
@@ -56,7 +72,27 @@ def choose_parts(
             cleaned.dropped["duplicate"] += int(counts.sum()) - len(rows)
         parts[PARTS[number]] = Part(rows, y[rows], counts)
     _check(parts, cleaned.classes)
-    return parts, []
+    return parts, notes
+
+
+def check_sizes(val: Part, test: Part) -> None:
+    """Refuse to choose or report on rows too few to mean anything."""
+    for title, part in (("validation", val), ("test", test)):
+        if len(part.y) < MIN_ROWS:
+            raise DataError(
+                f"the {title} part has {len(part.y)} distinct rows, and a score needs {MIN_ROWS} "
+                "to mean anything; give more flows, or choose another split or fewer folds"
+            )
+    if 0 in (sides := _sides(val.y)):
+        raise DataError(
+            f"the validation part has no {('benign flow', 'attack')[sides.index(0)]}, so it cannot "
+            "tell a good model from a bad one; give more of them, in val_data if you use that"
+        )
+
+
+def _sides(y: np.ndarray) -> list[int]:
+    """How many rows are benign, and how many attacks."""
+    return np.bincount(y > 0, minlength=2).tolist()
 
 
 def _check(parts: dict[str, Part], classes: list[str]) -> None:

@@ -1,5 +1,6 @@
 """A table with its split, encoder and balanced training rows, as the cache holds them."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +24,10 @@ class Part(NamedTuple):
 
     def take(self, positions: np.ndarray) -> "Part":
         return Part(*(array[positions] for array in self))
+
+    @classmethod
+    def join(cls, parts: Iterable["Part"]) -> "Part":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def sample(self, size: int) -> "Part":
         """At most so many rows, rare classes among them."""

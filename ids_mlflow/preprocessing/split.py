@@ -8,6 +8,9 @@ from ids_mlflow.errors import DataError
 PARTS = ("train", "val", "test")
 TRAIN, VAL, TEST = range(3)
 VAL_SHARE, TEST_SHARE = 0.1, 0.2
+# Distinct rows that a score needs to mean anything: in all, and of benign flows and of attacks.
+MIN_ROWS, MIN_PER_SIDE = 20, 5
+_MAX_VAL_SHARE = 0.25
 
 
 def at_random(
@@ -24,13 +27,30 @@ def at_random(
         parts[order[in_fold & (sizes > 1)]] = TEST
     if with_val:
         order, classes = order[parts[order] == TRAIN], classes[parts[order] == TRAIN]
-        sizes = np.bincount(classes)[classes]
-        parts[order[rank_within(classes) + 0.5 <= VAL_SHARE * sizes]] = VAL
+        parts[order[_for_validation(classes)]] = VAL
     return parts[group]
 
 
-def by_time(times: np.ndarray, with_val: bool, with_test: bool) -> np.ndarray:
-    """The latest rows are for test, those before for validation. Equal times stay together."""
+def _for_validation(classes: np.ndarray) -> np.ndarray:
+    """The first tenth of each class; and up to a quarter, where that leaves too few rows."""
+    places, sizes = rank_within(classes) + 0.5, np.bincount(classes)[classes]
+    chosen = places <= VAL_SHARE * sizes
+    for side, least in (
+        (classes == 0, MIN_PER_SIDE),
+        (classes > 0, MIN_PER_SIDE),
+        (True, MIN_ROWS),
+    ):
+        if (lacking := least - np.count_nonzero(chosen & side)) > 0:
+            spare = np.flatnonzero(side & ~chosen & (places <= _MAX_VAL_SHARE * sizes))
+            chosen[spare[np.argsort(places[spare] / sizes[spare], kind="stable")[:lacking]]] = True
+    return chosen
+
+
+def by_time(times: np.ndarray, groups: np.ndarray, with_val: bool, with_test: bool) -> np.ndarray:
+    """The latest rows are for test, those before for validation. Equal times stay together.
+
+    Shares count distinct rows, or a flood of equal flows could fill a whole part.
+    """
     parts = np.full(len(times), TRAIN, np.int8)
     for part, share, wanted in ((TEST, TEST_SHARE, with_test), (VAL, VAL_SHARE, with_val)):
         if wanted:
@@ -39,7 +59,10 @@ def by_time(times: np.ndarray, with_val: bool, with_test: bool) -> np.ndarray:
             if not len(moments) or moments.min() == moments.max():
                 raise DataError("the time column is blank or has too few values; set time_column")
             later = moments[moments > moments.min()].min()
-            start = max(later, np.quantile(moments, 1 - share, method="higher"))
+            last_seen = np.full(groups.max() + 1, -np.inf)
+            np.maximum.at(last_seen, groups[left], moments)
+            last_seen = last_seen[last_seen > -np.inf]
+            start = max(later, np.quantile(last_seen, 1 - share, method="higher"))
             parts[left & (times >= start)] = part
     return parts
 

@@ -1,19 +1,16 @@
 """Fit a network or a baseline, and log its progress: what a run and a trial have in common."""
 
-import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.fitting import Judge, finish_baseline, finish_detector
-from ids_mlflow.networks.baselines import BASELINES
+from ids_mlflow.networks.baseline_training import train_baseline
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.workflows.stages import Stages
 
 if TYPE_CHECKING:
     from ids_mlflow.networks.training import Epoch
-
-_BASELINE_CELLS = 200_000_000
 
 
 class Fitted(NamedTuple):
@@ -44,23 +41,21 @@ def fit(
     run.metrics(
         {
             "best_epoch": trained.best_epoch,
+            "prior_correction": trained.prior_correction,
             "steps_per_epoch": trained.steps_per_epoch,
             "weights": trained.network.count_params(),
         }
     )
     with stages.timed("model"):
-        detector = finish_detector(prepared, stages.imager, trained.network, settings)
+        detector = finish_detector(prepared, stages.imager, trained.network, settings, effort)
     return Fitted(detector.judge, detector, trained.network)
 
 
 def _fit_baseline(run: Run, stages: Stages) -> Fitted:
     prepared, settings = stages.prepared, stages.settings
-    part = prepared.balanced.sample(_BASELINE_CELLS // len(prepared.encoder.features_))
+    with stages.timed("training"):
+        trained = train_baseline(prepared, settings, prepared.balanced)
     run.tags({"ids.baseline": True})
-    run.metrics({"rows/fitted": len(part.y)})
-    with stages.timed("training"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Stochastic Optimizer|Got `batch_size`")
-        # scikit-learn's MLP takes Ctrl-C for a request to stop early and carry on.
-        warnings.filterwarnings("error", "Training interrupted by user")
-        model = BASELINES[settings.method](settings.seed).fit(prepared.features(part.rows), part.y)
-    return Fitted(finish_baseline(prepared, model, settings))
+    run.metrics({"rows/fitted": trained.rows, "prior_correction": trained.prior_correction})
+    with stages.timed("model"):
+        return Fitted(finish_baseline(prepared, trained.logits, settings))

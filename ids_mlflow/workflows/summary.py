@@ -3,6 +3,7 @@
 import numpy as np
 
 from ids_mlflow.console import show_table
+from ids_mlflow.evaluation.metrics import by_flow_key, differs_by_flow
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.ui import directions
 from ids_mlflow.workflows.result import Result
@@ -11,22 +12,23 @@ from ids_mlflow.workflows.stages import Stages
 _SHOWN = (
     "accuracy macro_f1 binary_accuracy recall recall_seen recall_unseen fpr roc_auc cost".split()
 )
+_PARTS = {"val": "validation", "test": "test", "test21": "KDDTest-21"}
 
 
 def show_scores(metrics: dict[str, float]) -> None:
-    parts = [part for part in ("val", "test", "test21") if f"{part}_accuracy" in metrics]
-    titles = {"val": "validation", "test": "test", "test21": "KDDTest-21"}
+    """A column per part, and another by flow where the copies of its rows change the picture."""
+    columns = {}
+    for part, title in _PARTS.items():
+        keys = [f"{part}_{name}" for name in _SHOWN]
+        if keys[0] in metrics:
+            columns[title] = keys
+        if any(differs_by_flow(metrics, key) for key in keys if key in metrics):
+            columns[f"{title} by flow"] = [*map(by_flow_key, keys)]
     rows = [
-        [
-            name,
-            *(
-                f"{metrics[key]:.4f}" if (key := f"{part}_{name}") in metrics else ""
-                for part in parts
-            ),
-        ]
-        for name in _SHOWN
+        [name, *(f"{metrics[key]:.4f}" if key in metrics else "" for key in keys)]
+        for name, *keys in zip(_SHOWN, *columns.values(), strict=True)
     ]
-    show_table([["", *(titles[part] for part in parts)], *(row for row in rows if any(row[1:]))])
+    show_table([["", *columns], *(row for row in rows if any(row[1:]))])
 
 
 def show_run(run: Run, result: Result) -> Result:

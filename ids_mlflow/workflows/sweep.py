@@ -153,7 +153,9 @@ def _conclude(
         raise ModelError("training the winner failed; see its run, then repeat the command")
     run = get_run(crowned[0].user_attrs["run_id"])
     metrics = {
-        k: v for k, v in run.data.metrics.items() if k.startswith(("val_", "test")) and "/" not in k
+        k: v
+        for k, v in run.data.metrics.items()
+        if k.startswith(("val_", "test")) and "/" not in k.replace("by_flow/", "")
     }
     metrics |= {"trials": len(finished(search)), f"final/winner_{job.metric}": fmean(final_scores)}
     for trial, scores in standings:
