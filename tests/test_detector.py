@@ -9,8 +9,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import own_flows, saved
-from hypothesis import given
-from hypothesis import strategies as st
 from mlflow.exceptions import MlflowException
 
 import ids_mlflow
