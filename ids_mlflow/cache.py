@@ -62,7 +62,8 @@ def entry(name: str, build: Callable[[Path], object], parent: Path | None = None
             if is_current():
                 return folder
         elif folder.exists():
-            say(f"The cache entry {name} is damaged; building it again")
+            fault = "is damaged" if (folder / MANIFEST).exists() else "has no checksums"
+            say(f"The cache entry {name} {fault}; building it again")
         partial = folder.with_suffix(".partial")
         with _unwritable():
             _remove(folder)

@@ -97,7 +97,8 @@ def test_a_damaged_entry_is_built_again_with_one_line(damage, capsys):
     time.sleep(0.02)  # a tick of the file system's clock
     DAMAGES[damage](folder)
     assert contents(cache.entry("x", write)) == right == contents(cache.entry("x", pytest.fail))
-    assert capsys.readouterr().err == "The cache entry x is damaged; building it again\n"
+    fault = "has no checksums" if damage == "no manifest" else "is damaged"
+    assert capsys.readouterr().err == f"The cache entry x {fault}; building it again\n"
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

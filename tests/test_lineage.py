@@ -12,7 +12,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import IDS, ROOT, own_flows, run, run_id_in, saved
+from helpers import BIN, IDS, ROOT, own_flows, run, run_id_in, saved
 
 import ids_mlflow
 from ids_mlflow import cache
@@ -85,8 +85,16 @@ def test_more_files_than_mlflow_can_list(experiment, store, tmp_path, monkeypatc
 def test_5000_files_through_a_server(server, tmp_path):
     durations = many_files(tmp_path / "logs", 5000)
     done = run(*IDS, "preprocess", "--data", "logs", cwd=tmp_path, MLFLOW_TRACKING_URI=server)
-    item = inputs_of(mlflow.MlflowClient(server), run_id_in(done.stdout))["training"]
-    assert sorted(loaded(item)["duration"]) == durations
+    script = """
+import mlflow
+with mlflow.start_run() as run:
+    mlflow.log_input(mlflow.data.from_flows("logs"), "training")
+print("Run: ", run.info.run_id)
+"""
+    own = run(BIN / "python", "-c", script, cwd=tmp_path, MLFLOW_TRACKING_URI=server)
+    for each in (done, own):
+        item = inputs_of(mlflow.MlflowClient(server), run_id_in(each.stdout))["training"]
+        assert sorted(loaded(item)["duration"]) == durations
 
 
 def test_a_source_as_release_0_1_logged_it_loads(tmp_path):
