@@ -1,7 +1,6 @@
 """Stream a table to the file that a user names, in the format of its suffix."""
 
 import gzip
-import io
 import json
 import os
 import shutil
@@ -102,10 +101,8 @@ def _csv(stream: IO[bytes]) -> Iterator[Write]:
 
     def write(table: pa.Table) -> None:
         nonlocal header
-        text = io.BytesIO()
         columns = zip(table.column_names, table.to_batches()[0].columns, strict=True)
-        write_columns(text, dict(columns), header)
-        stream.write(text.getbuffer())
+        write_columns(stream, dict(columns), header)
         header = False
 
     yield write
@@ -126,7 +123,10 @@ def _parquet(stream: IO[bytes]) -> Iterator[Write]:
 
         def write(table: pa.Table) -> None:
             nonlocal writer
-            writer = writer or stack.enter_context(parquet.ParquetWriter(stream, table.schema))
+            if writer is None:  # without Arrow's schema, names read back as text, not as categories
+                writer = stack.enter_context(
+                    parquet.ParquetWriter(stream, table.schema, store_schema=False)
+                )
             writer.write_table(table)
 
         yield write

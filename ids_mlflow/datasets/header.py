@@ -112,7 +112,7 @@ def _regularity(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
 
 
 def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def _holds_units(row: list[str], data: list[str]) -> bool:

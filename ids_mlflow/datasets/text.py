@@ -65,11 +65,11 @@ def _parse(header: Header, block: Lines, count: int) -> _Parsed:
             for record in found
             if record.unclosed and not lines[record.start].startswith(header.comment)
         }
-        found = [record for record in found if not record.unclosed]
-        starts = np.array([record.start for record in found], int)
-        sound = "".join("\n".join(lines[start:stop]) + "\n" for start, stop, _ in found)
-        if header.quote:
-            arrays, odd = _cells(header, sound.encode())
+        sound = [record for record in found if not record.unclosed]
+        starts = np.array([record.start for record in sound], int)
+        if held or len(sound) < len(found):
+            text = "".join("\n".join(lines[start:stop]) + "\n" for start, stop, _ in sound)
+            arrays, odd = _cells(header, text.encode())
     by_line = {int(starts[row.number - 1]): row for row in odd}
     return _Parsed(
         arrays, np.delete(starts, [row.number - 1 for row in odd]), by_line, faults, held

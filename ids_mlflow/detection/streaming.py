@@ -18,6 +18,7 @@ from ids_mlflow.datasets.table import Flows
 from ids_mlflow.detection.detector import BLANK_LINE, Detector
 from ids_mlflow.errors import DataError
 from ids_mlflow.parallel import cores, ordered_map
+from ids_mlflow.tables import named
 
 _OWN_COLUMNS = {"prediction", "attack_score", "novelty_only", "explanation", "note", "file", "row"}
 # Fewer than so many say nothing of a file: a log that was just begun may be half a line long.
@@ -121,13 +122,14 @@ def _score(
         tally.examples.setdefault(reason, f"row {chunk.rows[at]} of {chunk.source} ({notes[at]})")
     answer["attack_score"] = answer["attack_score"].round(8)
     columns = {name: pa.array(column, from_pandas=True) for name, column in answer.items()}
-    columns["prediction"] = pa.array(detector.answers).take(columns["prediction"])
+    columns["prediction"] = named(answer["prediction"], detector.answers)
     columns["note"] = (
         pa.array(map(notes.get, range(len(chunk))), pa.string())
         if notes
         else pa.nulls(len(chunk), pa.string())
     )
-    columns["file"], columns["row"] = pa.repeat(chunk.source, len(chunk)), pa.array(chunk.rows)
+    columns["file"] = named(np.zeros(len(chunk)), [chunk.source])
+    columns["row"] = pa.array(chunk.rows)
     for key, name in identifiers.items():
         while name in columns:
             name = f"input_{name}"

@@ -1,6 +1,8 @@
 """Raw values to finite, scaled features."""
 
 from collections.abc import Iterable
+from functools import cache
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -132,14 +134,16 @@ class Encoder:
             | (lacking == width)
         )
 
-        def named(columns: np.ndarray) -> str:
-            return listing((self.names_[at] for at in np.flatnonzero(columns)), 3)
+        @cache  # flows often lack the same columns
+        def named(mask: bytes) -> str:
+            return listing(compress(self.names_, mask), 3)
 
+        wordy = unread.any(axis=1)
         return {
-            int(rows[at]): f"not a number: {named(unread[at])}"
-            if unread[at].any()
-            else f"missing values: {named(blank[at])}"
-            for at in np.flatnonzero(sparse | unread.any(axis=1))
+            int(rows[at]): f"not a number: {named(unread[at].tobytes())}"
+            if wordy[at]
+            else f"missing values: {named(blank[at].tobytes())}"
+            for at in np.flatnonzero(sparse | wordy)
         }
 
     def strangers(self, flows: Flows) -> tuple[np.ndarray, np.ndarray]:
