@@ -2,6 +2,7 @@
 
 import os
 import sys
+import traceback
 from typing import Any
 
 import click
@@ -127,7 +128,7 @@ def main() -> None:
         _fail("interrupted", 130)
     except Exception as error:
         if os.environ.get("IDS_MLFLOW_DEBUG"):
-            raise
+            sys.exit(without_passwords(traceback.format_exc()))
         expected = isinstance(error, IdsMlflowError)
         _fail(
             str(error)

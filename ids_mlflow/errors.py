@@ -20,6 +20,10 @@ class ModelError(IdsMlflowError):
     """A model or run cannot be found, loaded or trained."""
 
 
+class StoreError(IdsMlflowError):
+    """A store, server or folder cannot be reached or written. It says nothing about the input."""
+
+
 def listing(names: Iterable[object], most: int = 8) -> str:
     """Names for a message, cut short when there are many."""
     words = [str(name) for name in names]

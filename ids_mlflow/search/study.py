@@ -1,9 +1,11 @@
 """Studies that survive: any number of workers fill a study's slots, and dead trials run again."""
 
 import os
+import sqlite3
 import time
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, cast
 
@@ -15,9 +17,11 @@ from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from ids_mlflow import cache
-from ids_mlflow.errors import ModelError, SettingsError
-from ids_mlflow.plaintext import without_passwords
-from ids_mlflow.tracking.runs import end_if_running
+from ids_mlflow.errors import ModelError, SettingsError, StoreError
+from ids_mlflow.plaintext import redacted, without_passwords
+from ids_mlflow.tracking.database import create_whole
+from ids_mlflow.tracking.liveness import end_if_running
+from ids_mlflow.writable import check_database
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
@@ -25,17 +29,19 @@ warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning
 _HEARTBEAT, _GRACE = 2, 15  # seconds
 _FIRST_FAILURES = 5
 # These say nothing about a trial's settings, so they stop the worker and use up no trial.
-_OUTAGES = (OSError, MlflowException)
+_OUTAGES = (OSError, MlflowException, StoreError)
 Objective = Callable[[optuna.Trial, int], float | Sequence[float]]
 
 
 def storage_url(given: str | None) -> str:
-    if given and without_passwords(given) != given:
+    if given and redacted(given) != given:
         raise SettingsError(
-            "storage holds a password, and `mlflow run` logs every -P; "
+            "storage holds a password or token, and `mlflow run` logs every -P; "
             "put the URL in IDS_MLFLOW_STORAGE"
         )
-    return given or os.environ.get("IDS_MLFLOW_STORAGE") or "sqlite:///optuna.db"
+    url = given or os.environ.get("IDS_MLFLOW_STORAGE") or "sqlite:///optuna.db"
+    check_database(url, "IDS_MLFLOW_STORAGE")
+    return url
 
 
 def open_storage(url: str, attempts: int = 3) -> RDBStorage:
@@ -45,6 +51,7 @@ def open_storage(url: str, attempts: int = 3) -> RDBStorage:
     cache.root().mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(cache.root() / "optuna.lock"):
+            create_whole(url, lambda: RDBStorage("sqlite://").engine)
             return RDBStorage(
                 url,
                 options,
@@ -52,12 +59,12 @@ def open_storage(url: str, attempts: int = 3) -> RDBStorage:
                 grace_period=_GRACE,
                 heartbeat_stale_trial_callback=_bury,
             )
-    except (SQLAlchemyError, ImportError) as error:
-        if attempts > 1 and not isinstance(error, ArgumentError | ImportError):
+    except (SQLAlchemyError, sqlite3.Error, ImportError, ValueError) as error:
+        if attempts > 1 and not isinstance(error, ArgumentError | ImportError | ValueError):
             time.sleep(1)  # another machine may be creating the tables
             return open_storage(url, attempts - 1)
-        cause = without_passwords(str(error).splitlines()[0])
-        raise SettingsError(f"cannot open the storage {without_passwords(url)}: {cause}") from None
+        cause = without_passwords(str(error).splitlines()[0], url)
+        raise SettingsError(f"cannot open the storage {redacted(url)}: {cause}") from None
 
 
 def state_of(trial: FrozenTrial) -> str:
@@ -174,7 +181,8 @@ _requeue = RetryHeartbeatStaleTrialCallback()
 def _bury(study: optuna.Study, trial: FrozenTrial) -> None:
     """Close a dead trial's run and queue it again, unless it has killed its worker three times."""
     if run_id := trial.user_attrs.get("run_id"):
-        end_if_running(run_id)
+        with suppress(StoreError):  # the trial is to be queued all the same
+            end_if_running(run_id)
     deaths = trial.system_attrs["deaths"] = trial.system_attrs.get("deaths", 0) + 1
     if deaths < 3:
         _requeue(study, trial)

@@ -6,9 +6,10 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mlflow
 from mlflow.exceptions import MlflowException
@@ -38,33 +39,46 @@ REQUIREMENTS = (
 
 class Logged(NamedTuple):
     uri: str
-    id: str
+    id: str | None  # none if the store did not take the model, which then is a folder
     kilobytes: float  # of what scoring loads
 
 
 def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
     """`folder` is named `detector`, and holds the Keras network already."""
+    assert run.outbox, "only a tracked run logs a model"
     save_detector(detector, folder)
     # No input schema: MLflow would enforce it, and refuse columns that the detector can read.
     options = ParamSchema([ParamSpec(name, "boolean", False) for name in ("details", "explain")])
+    # The run may need the files after the caller has removed them.
+    copy = shutil.copytree(folder, run.folder.with_name(folder.name))
+    model: dict[str, Any] = {
+        "loader_module": LOADER_MODULE,
+        "data_path": str(copy),
+        "code_paths": [str(Path(ids_mlflow.__file__).parent)],
+        "pip_requirements": [f"{name}=={version(name)}" for name in REQUIREMENTS],
+        "signature": ModelSignature(params=options),
+        "metadata": {
+            "format": FORMAT,
+            "classes": detector.classes,
+            "columns": detector.encoder.names_,
+        },
+    }
+    run.save_model = partial(mlflow.pyfunc.save_model, **model)
+    name = f"{detector.origin.method}-{detector.origin.dataset}"
+    size = sum(path.stat().st_size for path in folder.iterdir() if path.suffix != ".keras")
     with warnings.catch_warnings():
         # An example would put a user's flow into the model.
         warnings.filterwarnings("ignore", ".*An input example was not provided")
-        info = mlflow.pyfunc.log_model(
-            name=f"{detector.origin.method}-{detector.origin.dataset}",
-            loader_module=LOADER_MODULE,
-            data_path=str(folder),
-            code_paths=[str(Path(ids_mlflow.__file__).parent)],
-            pip_requirements=[f"{name}=={version(name)}" for name in REQUIREMENTS],
-            signature=ModelSignature(params=options),
-            metadata={
-                "format": FORMAT,
-                "classes": detector.classes,
-                "columns": detector.encoder.names_,
-            },
+        # As `pyfunc.log_model` does, which takes no run's id and so cannot change threads.
+        logged = run.outbox.send(
+            partial(Model.log, None, mlflow.pyfunc, name=name, run_id=run.id, **model)
         )
+        run.outbox.flush()
+    if not logged.done() or logged.exception():
+        # The run goes on to its scores. When it ends, it keeps them with the model, and fails.
+        return Logged(str(run.refuge / "model"), None, size / 1000)
+    info = logged.result()
     run.tags({"model_uri": info.model_uri})
-    size = sum(path.stat().st_size for path in folder.iterdir() if path.suffix != ".keras")
     return Logged(info.model_uri, info.model_id, size / 1000)
 
 

@@ -1,57 +1,94 @@
-"""A run that is logged in few requests, and that never stays RUNNING."""
+"""A run that is logged in few requests, never stays RUNNING, and outlives its store."""
 
 import os
+import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import mlflow
-from filelock import FileLock, Timeout
-from mlflow.entities import Metric, Param, RunTag
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunInfo, RunTag
 from mlflow.exceptions import MlflowException
+from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import is_local_uri
 
 from ids_mlflow import cache
+from ids_mlflow.console import say
+from ids_mlflow.errors import StoreError
 from ids_mlflow.parameter import as_text
 from ids_mlflow.plaintext import without_passwords
 from ids_mlflow.plugins.context import IdsRunContext
-from ids_mlflow.tracking.store import client, get_run
+from ids_mlflow.state import write_json
+from ids_mlflow.tracking.liveness import close_dead_runs, sign_of_life
+from ids_mlflow.tracking.outbox import Outbox
+from ids_mlflow.tracking.server import impatient
+from ids_mlflow.tracking.store import client, get_run, server
+from ids_mlflow.writable import check_database, check_writable, obstacle
 
 _MAX_VALUE_LENGTH = 5000
 
 
 class Run:
-    def __init__(self, run_id: str, folder: Path) -> None:
+    def __init__(self, run_id: str, folder: Path, outbox: Outbox | None = None) -> None:
         run = get_run(run_id)
         self.id, self.experiment = run_id, run.info.experiment_id
         self.folder = folder  # what is put here is uploaded when the run ends
-        self._logged = set(run.data.params)
+        self.outbox = outbox
+        self.save_model: Callable[[Path], object] | None = None
+        self._params, self._store = dict(run.data.params), MlflowClient()
+        self._tags: dict[str, str] = {}
+        self._metrics: dict[str, float] = {}
+
+    @property
+    def refuge(self) -> Path:
+        """Where the run's work goes if the store does not take it."""
+        return (cache.root() if obstacle(Path("unlogged")) else Path.cwd()) / "unlogged" / self.id
+
+    def send(self, call: Callable[[MlflowClient], object]) -> None:
+        if self.outbox:
+            self.outbox.send(partial(call, self._store))
+        else:
+            call(self._store)
 
     def params(self, values: Mapping[str, Any]) -> None:
         """Those that the launcher has logged stay as they were typed; they cannot be changed."""
-        new = [Param(key, _text(value)) for key, value in values.items() if key not in self._logged]
-        client().log_batch(self.id, params=new)
-        self._logged |= values.keys()
+        new = {key: _text(value) for key, value in values.items() if key not in self._params}
+        self._params |= new
+        self.send(lambda store: store.log_batch(self.id, params=[Param(*p) for p in new.items()]))
 
     def tags(self, values: Mapping[str, Any]) -> None:
-        client().log_batch(
-            self.id, tags=[RunTag(key, _text(value)) for key, value in values.items()]
-        )
+        new = {key: _text(value) for key, value in values.items()}
+        self._tags |= new
+        self.send(lambda store: store.log_batch(self.id, tags=[RunTag(*t) for t in new.items()]))
 
     def metrics(
         self, values: Mapping[str, float], step: int = 0, model_id: str | None = None
     ) -> None:
-        now = int(time.time() * 1000)
-        metrics = [
-            Metric(key, float(value), now, step, model_id=model_id) for key, value in values.items()
-        ]
-        client().log_batch(self.id, metrics=metrics)
+        now, new = int(time.time() * 1000), {key: float(value) for key, value in values.items()}
+        self._metrics |= new
+        metrics = [Metric(key, value, now, step, model_id=model_id) for key, value in new.items()]
+        self.send(lambda store: store.log_batch(self.id, metrics=metrics))
 
     def subfolder(self, name: str) -> Path:
         (self.folder / name).mkdir(exist_ok=True)
         return self.folder / name
+
+    def keep(self) -> str:
+        """Save the run's work in its refuge, and return the words that say so."""
+        self.refuge.mkdir(parents=True, exist_ok=True)
+        if self.save_model:
+            self.save_model(self.refuge / "model")
+        shutil.copytree(self.folder, self.refuge / "artifacts", dirs_exist_ok=True)
+        record = {"params": self._params, "metrics": self._metrics, "tags": self._tags}
+        write_json(self.refuge / "run.json", record)
+        if self.save_model:
+            return f"the model is kept in {self.refuge / 'model'}, beside its metrics and artifacts"
+        return f"the metrics and artifacts are kept in {self.refuge}"
 
 
 @contextmanager
@@ -62,78 +99,75 @@ def tracked(
 
     With `resume`, that run is reopened; the launcher's then only points to it.
     """
+    check_database(mlflow.get_tracking_uri())
     client()
     close_dead_runs()
     if resume and (launched := os.environ.pop("MLFLOW_RUN_ID", None)):
         client().set_tag(launched, "mlflow.runName", f"{name} (resumed)")
         client().set_tag(launched, "ids.resumes", resume)
-    elsewhere = parent is not None and mlflow.active_run() is None
-    run_id = mlflow.start_run(
-        resume,
-        experiment_id=get_run(parent).info.experiment_id if parent else None,
-        nested=mlflow.active_run() is not None,
-        parent_run_id=parent if elsewhere else None,
-    ).info.run_id
-    status = "FAILED"
-    with _sign_of_life(run_id), tempfile.TemporaryDirectory() as folder:
-        try:
-            run = Run(run_id, Path(folder))
-            # Context providers do not tag a run that the launcher made.
-            tags = {"ids.entry_point": entry_point, **IdsRunContext().tags()}
-            run.tags(tags if _named_by_user(run_id) else {"mlflow.runName": name, **tags})
-            yield run
-            if any(run.folder.iterdir()):
-                client().log_artifacts(run_id, folder)
-            status = "FINISHED"
-        except KeyboardInterrupt:
-            status = "KILLED"
-            raise
-        except Exception as error:
-            with suppress(MlflowException):
-                client().set_tag(run_id, "ids.error", _text(f"{type(error).__name__}: {error}"))
-            raise
-        finally:
-            mlflow.end_run(status)
+    with closing(Outbox(server())) as outbox, tempfile.TemporaryDirectory() as scratch:
+        info, status, run = _start(parent, resume), "FAILED", None
+        with sign_of_life(info.run_id):
+            try:
+                run = Run(info.run_id, Path(scratch, "artifacts"), outbox)
+                run.folder.mkdir()
+                _check_artifact_folder(info.artifact_uri)
+                # Context providers do not tag a run that the launcher made.
+                tags = {"ids.entry_point": entry_point, **IdsRunContext().tags()}
+                run.tags(
+                    tags if _named_by_user(info.run_name) else {"mlflow.runName": name, **tags}
+                )
+                yield run
+                _finish(run, outbox)
+                status = "FINISHED"
+            except BaseException as error:
+                if isinstance(error, KeyboardInterrupt):
+                    status = "KILLED"
+                elif run:
+                    run.tags({"ids.error": f"{type(error).__name__}: {error}"})
+                outbox.flush(patient=False)
+                if run and run.save_model and outbox.failure and not run.refuge.exists():
+                    say(f"The run was cut short; {run.keep()}")
+                raise
+            finally:
+                # If this leaves the run RUNNING, the next one on this machine ends it.
+                with impatient(0, 1 if outbox.lost else 15), suppress(MlflowException):
+                    mlflow.end_run(status)
 
 
-def close_dead_runs() -> None:
-    """End the runs whose process on this machine was killed outright."""
-    for path in _signs().glob("*.lock"):
-        with suppress(Timeout), FileLock(path, blocking=False):
-            end_if_running(path.name.split(".")[0])
-            with suppress(OSError):
-                path.unlink()
+def _start(parent: str | None, resume: str | None) -> RunInfo:
+    active = mlflow.active_run()
+    above = parent or (active.info.run_id if active else None)
+    experiment = get_run(above).info.experiment_id if above else None
+    with impatient(retries=3, seconds=15):
+        return mlflow.start_run(
+            resume, experiment, nested=active is not None, parent_run_id=None if active else parent
+        ).info
 
 
-def end_if_running(run_id: str) -> None:
-    with suppress(MlflowException):  # it may have been deleted
-        run = client().get_run(run_id)
-        if run.info.status == "RUNNING":
-            if "ids.trial_state" in run.data.tags:
-                client().set_tag(run_id, "ids.trial_state", "dead")
-            client().set_terminated(run_id, "KILLED")
+def _check_artifact_folder(uri: str) -> None:
+    if is_local_uri(uri, is_tracking_or_registry_uri=False):
+        folder = Path(local_file_uri_to_path(uri))
+        # That is <experiment>/<run>/artifacts, and models go to <experiment>/models.
+        remedy = "choose an experiment that keeps them elsewhere"
+        check_writable("the artifacts", remedy, folder, folder.parent.with_name("models"))
 
 
-@contextmanager
-def _sign_of_life(run_id: str) -> Iterator[None]:
-    """A lock, which the system releases however the process ends."""
-    path = _signs() / f"{run_id}.{os.getpid()}.lock"
-    with FileLock(path):
-        yield
-    path.unlink(missing_ok=True)
+def _finish(run: Run, outbox: Outbox) -> None:
+    if has_files := any(run.folder.iterdir()):
+        run.send(lambda store: store.log_artifacts(run.id, str(run.folder)))
+    run.send(lambda store: outbox.failure or store.set_terminated(run.id, "FINISHED"))
+    outbox.flush()
+    if outbox.failure:
+        kept = run.keep() if has_files or run.save_model else "mend that and repeat the command"
+        raise StoreError(f"{outbox.failure}; {kept}")
 
 
-def _signs() -> Path:
-    folder = cache.root() / "running" / cache.digest(mlflow.get_tracking_uri())
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder
-
-
-def _named_by_user(run_id: str) -> bool:
+def _named_by_user(name: str | None) -> bool:
     """As with `mlflow run --run-name`. MLflow's own names are like `calm-owl-123`."""
     from mlflow.utils import name_utils
 
-    first, _, rest = (get_run(run_id).info.run_name or "").partition("-")
+    first, _, rest = (name or "").partition("-")
     return not (first in name_utils._GENERATOR_PREDICATES and rest.rpartition("-")[2].isdigit())
 
 

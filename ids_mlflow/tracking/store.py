@@ -3,6 +3,7 @@
 import logging
 import os
 from functools import cache as once
+from typing import cast
 
 import mlflow
 from filelock import FileLock
@@ -12,7 +13,10 @@ from mlflow.exceptions import MlflowException
 
 from ids_mlflow import cache
 from ids_mlflow.errors import ModelError
-from ids_mlflow.plaintext import without_passwords
+from ids_mlflow.plaintext import redacted
+from ids_mlflow.tracking.database import prepare_store
+from ids_mlflow.tracking.server import Server, Watched
+from ids_mlflow.writable import check_cache
 
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
@@ -30,35 +34,28 @@ def is_server(uri: str) -> bool:
     return uri.startswith(("http://", "https://"))
 
 
+def server() -> Server | None:
+    """The tracking server, unless the store is opened directly."""
+    uri = mlflow.get_tracking_uri()
+    return _server(uri) if is_server(uri) else None
+
+
+_server = once(Server)
+
+
 @once
 def _client(uri: str, registry: str) -> MlflowClient:
-    if is_server(uri):
-        _check_reachable(uri)
-    # Two processes that create one store's tables at once would race.
+    # Two processes that set up one store at once would race.
+    check_cache()
     cache.root().mkdir(parents=True, exist_ok=True)
     with FileLock(cache.root() / "tracking.lock"):
-        return MlflowClient(uri, registry)
-
-
-def _check_reachable(uri: str) -> None:
-    """MLflow would retry for minutes before it says that nothing listens."""
-    from mlflow.utils.credentials import get_default_host_creds
-    from mlflow.utils.rest_utils import http_request
-
-    try:
-        http_request(
-            get_default_host_creds(uri),
-            "/health",
-            "GET",
-            max_retries=2,
-            backoff_factor=1,
-            timeout=20,
-        )
-    except MlflowException as error:
-        raise ModelError(
-            f"no MLflow server answers at {without_passwords(uri)}; "
-            "start it or unset MLFLOW_TRACKING_URI"
-        ) from error
+        for url in {uri, registry}:
+            prepare_store(url)
+        opened = MlflowClient(uri, registry)
+    if not is_server(uri):
+        return opened
+    _server(uri).check()
+    return cast(MlflowClient, Watched(opened, _server(uri)))
 
 
 def get_run(run_id: str) -> Run:
@@ -67,7 +64,7 @@ def get_run(run_id: str) -> Run:
     except MlflowException as error:
         if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
             raise
-        store = without_passwords(mlflow.get_tracking_uri())
+        store = redacted(mlflow.get_tracking_uri())
         raise ModelError(
             f"there is no run {run_id!r} in {store}; check the id and MLFLOW_TRACKING_URI"
         ) from error

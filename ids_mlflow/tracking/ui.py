@@ -6,11 +6,12 @@ import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import mlflow
 from mlflow.exceptions import MlflowException
 
-from ids_mlflow.plaintext import without_passwords
+from ids_mlflow.errors import StoreError
 from ids_mlflow.tracking.store import client, current_experiment, is_server
 
 _COLUMNS = [
@@ -29,10 +30,11 @@ _VIEW = {"selectedColumns": _COLUMNS, "columnOrder": [_NAME], "columnWidths": {_
 def link(experiment: str, port: int = 5000) -> str:
     """To the runs table. Without the workflow type, the UI opens in its GenAI mode."""
     uri = mlflow.get_tracking_uri()
-    base = without_passwords(uri).rstrip("/") if is_server(uri) else f"http://127.0.0.1:{port}"
+    parts = urlsplit(uri if is_server(uri) else f"http://127.0.0.1:{port}")
+    base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
     address = f"{base}/#/experiments/{experiment}/runs?workflowType=machine_learning"
     # The table shows no scores unless a saved view selects them.
-    with suppress(MlflowException):  # a shared server may not allow it
+    with suppress(MlflowException, StoreError):  # a shared server may not allow it
         client().set_experiment_tag(experiment, "mlflow.sharedViewState.ids", json.dumps(_VIEW))
         address += "&viewStateShareKey=ids"
     return address

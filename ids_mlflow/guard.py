@@ -1,0 +1,62 @@
+"""What holds around every entry point. MLflow is not imported for it: bad input need not wait."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ids_mlflow.errors import IdsMlflowError
+from ids_mlflow.plaintext import without_passwords
+from ids_mlflow.writable import check_cache, check_database
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    check_cache()
+    check_database(_tracking_uri())
+    with _no_autologging(), _no_secrets_in_errors():
+        yield
+
+
+def _tracking_uri() -> str:
+    if mlflow := sys.modules.get("mlflow"):
+        return mlflow.get_tracking_uri()
+    return os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
+
+
+@contextmanager
+def _no_autologging() -> Iterator[None]:
+    """Under the caller's `mlflow.autolog()`, each estimator that we fit would log a model."""
+    if "mlflow" not in sys.modules:
+        yield
+        return
+    from mlflow.utils import autologging_utils as autologging
+
+    # Its `disable_autologging` sets this too, but does not put back what it found.
+    before = autologging._AUTOLOGGING_GLOBALLY_DISABLED
+    autologging._AUTOLOGGING_GLOBALLY_DISABLED = True
+    try:
+        yield
+    finally:
+        autologging._AUTOLOGGING_GLOBALLY_DISABLED = before
+
+
+@contextmanager
+def _no_secrets_in_errors() -> Iterator[None]:
+    """Libraries quote URLs whole, and a traceback shows each error that led to the last."""
+    try:
+        yield
+    except Exception as error:
+        if all(without_passwords(text) == text for text in _messages(error)):
+            raise
+        if isinstance(error, IdsMlflowError):
+            raise type(error)(without_passwords(str(error))) from None
+        raise IdsMlflowError(without_passwords(f"{type(error).__name__}: {error}")) from None
+
+
+def _messages(error: BaseException | None) -> list[str]:
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = error.__cause__ if error.__suppress_context__ else error.__context__
+    return [str(link) for link in chain]
