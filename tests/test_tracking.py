@@ -106,7 +106,7 @@ def test_a_store_that_mlflow_left_half_made_is_made_anew(tmp_path):
     url = f"sqlite:///{tmp_path}/mlflow.db"
     with interrupted_at("CREATE TABLE _alembic_tmp_metrics"):
         mlflow_db._initialize_tables(create_engine(url))
-    with pytest.raises(Exception, match="duplicate column|already exists"):
+    with pytest.raises(Exception, match=r"duplicate column|already exists"):
         mlflow_db._initialize_tables(create_engine(url))
     prepare_store(url)
     assert mlflow.MlflowClient(url).create_run("0")

@@ -3,6 +3,7 @@
 `mlflow run` opens the store before any of this project runs, so `bootstrap.py` starts it from here.
 """
 
+import os
 import sys
 
 import mlflow
@@ -20,4 +21,6 @@ if __name__ == "__main__":
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+    # Its links would show a token in the URL.
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     cli(prog_name="mlflow")

@@ -22,7 +22,7 @@ from ids_mlflow.detection.storage import load_detector, save_detector
 from ids_mlflow.errors import ModelError
 from ids_mlflow.formats import FORMAT, LOADER_MODULE
 from ids_mlflow.tracking.runs import Run
-from ids_mlflow.tracking.store import client, get_run
+from ids_mlflow.tracking.store import client, get_run, watched
 
 # What scoring imports. The package is on no index, so the model carries its code.
 REQUIREMENTS = (
@@ -63,12 +63,10 @@ def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
             "columns": detector.encoder.names_,
         },
     }
-    run.save_model = partial(mlflow.pyfunc.save_model, **model)
+    run.save_model = _without_example()(partial(mlflow.pyfunc.save_model, **model))
     name = f"{detector.origin.method}-{detector.origin.dataset}"
     size = sum(path.stat().st_size for path in folder.iterdir() if path.suffix != ".keras")
-    with warnings.catch_warnings():
-        # An example would put a user's flow into the model.
-        warnings.filterwarnings("ignore", ".*An input example was not provided")
+    with _without_example():
         # As `pyfunc.log_model` does, which takes no run's id and so cannot change threads.
         logged = run.outbox.send(
             partial(Model.log, None, mlflow.pyfunc, name=name, run_id=run.id, **model)
@@ -80,6 +78,14 @@ def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
     info = logged.result()
     run.tags({"model_uri": info.model_uri})
     return Logged(info.model_uri, info.model_id, size / 1000)
+
+
+@contextmanager
+def _without_example() -> Iterator[None]:
+    """An example would put a user's flow into the model."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
+        yield
 
 
 @contextmanager
@@ -113,7 +119,9 @@ def _download(model: str, to: Path) -> Path:
     if not root.is_dir():
         client()
         try:
-            root = Path(mlflow.artifacts.download_artifacts(model_uri(model), dst_path=str(to)))
+            root = Path(
+                watched(mlflow.artifacts.download_artifacts, model_uri(model), dst_path=str(to))
+            )
         except (MlflowException, OSError) as error:
             raise ModelError(
                 f"cannot fetch the model {model!r} ({error}); check it and MLFLOW_TRACKING_URI"

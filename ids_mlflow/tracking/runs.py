@@ -156,7 +156,7 @@ def _check_artifact_folder(uri: str) -> None:
 def _finish(run: Run, outbox: Outbox) -> None:
     if has_files := any(run.folder.iterdir()):
         run.send(lambda store: store.log_artifacts(run.id, str(run.folder)))
-    run.send(lambda store: outbox.failure or store.set_terminated(run.id, "FINISHED"))
+    run.send(lambda store: None if outbox.failure else store.set_terminated(run.id, "FINISHED"))
     outbox.flush()
     if outbox.failure:
         kept = run.keep() if has_files or run.save_model else "mend that and repeat the command"

@@ -54,6 +54,12 @@ class Server:
                 say(f"The MLflow server at {self.name} does not answer; holding back what it lacks")
         return alive
 
+    def call(self, method: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+        call: Future[T] = Future()
+        in_background(partial(settle, call, partial(method, *args, **kwargs)))
+        self.wait_for(call)
+        return call.result()
+
     def wait_for(self, call: Future[Any], patient: bool = True) -> None:
         """For as long as the call takes, unless the server falls silent for too long."""
         while not wait([call], PULSE).done:
@@ -83,13 +89,7 @@ class Watched:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._client, name)
-        return partial(self._call, found) if callable(found) else found
-
-    def _call(self, method: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
-        call: Future[T] = Future()
-        in_background(partial(settle, call, partial(method, *args, **kwargs)))
-        self._server.wait_for(call)
-        return call.result()
+        return partial(self._server.call, found) if callable(found) else found
 
 
 def in_background(work: Callable[[], object]) -> None:

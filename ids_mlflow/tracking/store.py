@@ -2,8 +2,9 @@
 
 import logging
 import os
+from collections.abc import Callable
 from functools import cache as once
-from typing import cast
+from typing import Any, TypeVar, cast
 
 import mlflow
 from filelock import FileLock
@@ -25,6 +26,8 @@ for _name in ("mlflow", "alembic"):
     if "MLFLOW_LOGGING_LEVEL" not in os.environ:
         logging.getLogger(_name).setLevel(logging.ERROR)
 
+T = TypeVar("T")
+
 
 def client() -> MlflowClient:
     return _client(mlflow.get_tracking_uri(), mlflow.get_registry_uri())
@@ -38,6 +41,12 @@ def server() -> Server | None:
     """The tracking server, unless the store is opened directly."""
     uri = mlflow.get_tracking_uri()
     return _server(uri) if is_server(uri) else None
+
+
+def watched(function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    """Call one of MLflow's functions, and give up if the server is lost, as `client()` does."""
+    remote = server()
+    return remote.call(function, *args, **kwargs) if remote else function(*args, **kwargs)
 
 
 _server = once(Server)
@@ -80,8 +89,12 @@ def current_experiment() -> str:
 
 def search(experiment: str, condition: str) -> list[Run]:
     """All pages of the runs that meet the condition, newest first."""
-    return mlflow.search_runs(
-        [experiment], condition, order_by=["start_time DESC"], output_format="list"
+    return watched(
+        mlflow.search_runs,
+        [experiment],
+        condition,
+        order_by=["start_time DESC"],
+        output_format="list",
     )
 
 
