@@ -35,6 +35,12 @@ from ids_mlflow.tracking.store import client
 LAUNCHER = [sys.executable, "-m", "ids_mlflow.tracking.launcher"]
 
 
+def track_in(uri, monkeypatch):
+    """Also after `mlflow.set_tracking_uri`, which outranks the variable."""
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    monkeypatch.setattr("mlflow.tracking._tracking_service.utils._tracking_uri", None)
+
+
 def test_the_client_follows_the_registry_uri(store, tmp_path):
     mlflow.set_registry_uri(f"sqlite:///{tmp_path}/registry.db")
     try:
@@ -132,7 +138,7 @@ def test_another_mlflows_store_is_refused_untouched(store, tmp_path, monkeypatch
     path = Path(shutil.copy(store.tracking_uri.removeprefix("sqlite:///"), tmp_path))
     execute(path, "DROP TABLE webhook_events; UPDATE alembic_version SET version_num = 'older'")
     before = path.read_bytes()
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{path}")
+    track_in(f"sqlite:///{path}", monkeypatch)
     with pytest.raises(StoreError, match="mlflow db upgrade"):
         client()
     assert path.read_bytes() == before
@@ -300,8 +306,7 @@ def mortal(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with ExitStack() as stack:
         server = Mortal(tmp_path, stack)
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
-        monkeypatch.setattr("mlflow.tracking._tracking_service.utils._tracking_uri", None)
+        track_in(server.url, monkeypatch)
         yield server
 
 
