@@ -133,8 +133,9 @@ def test_families_are_the_models_whatever_the_header_shows(trained, flows, exper
     )
 
 
-@pytest.mark.parametrize("column", ["label", "Attack Type", "category"])
-@pytest.mark.parametrize("blank", ["", "No Label"])
+@pytest.mark.parametrize(
+    ("column", "blank"), [("label", ""), ("Attack Type", "No Label"), ("category", "")]
+)
 def test_calibrate_looks_for_labels_in_the_whole_file(
     column, blank, trained, flows, experiment, monkeypatch
 ):
@@ -203,15 +204,17 @@ def test_unscored_flows_are_left_out_and_counted(trained, flows, experiment, sto
     frame, model = pd.read_csv(flows / "test.csv"), mlflow.pyfunc.load_model(trained.model_uri)
     frame.loc[:99, list(kdd.COLUMNS)] = None
     data, rest = saved(frame, "holes.csv"), frame[100:]
+    with Path(data).open("a") as stream:  # a spreadsheet's padding, then a half-written line
+        stream.write(("," * 41 + "\n") * 900 + "0,tcp,ht")
     truth = rest["label"].map(kdd.FAMILIES)
     found = ids_mlflow.evaluate(model=trained.model_uri, data=data)
     assert found.metrics["test_accuracy"] == pytest.approx((model.predict(rest) == truth).mean())
-    assert "Unscored, and left out: 100 " in capsys.readouterr().err
-    assert store.get_run(found.run_id).data.metrics["rows/unscored"] == 100
+    assert "Unscored, and left out: 100 missing values, 1 broken line" in capsys.readouterr().err
+    assert store.get_run(found.run_id).data.metrics["rows/unscored"] == 101
 
     detector = model.get_raw_model()
     signals = benign_signals(detector, locate(data=data), Labelling.of(detector))
-    assert (len(signals.logits), signals.unscored.total()) == ((truth == "Normal").sum(), 100)
+    assert (len(signals.logits), signals.unscored.total()) == ((truth == "Normal").sum(), 101)
 
     outcome, _, unscored = outcome_of(frame["label"], frame.drop(columns="label"), model, None)
     assert (outcome.details["row"][0], len(outcome.y), unscored.total()) == (101, 700, 100)

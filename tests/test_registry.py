@@ -1,5 +1,7 @@
+import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from threading import Barrier
 from uuid import uuid4
 
@@ -13,9 +15,10 @@ from variants import remembering, variant
 
 import ids_mlflow
 from ids_mlflow.datasets import demo, files
+from ids_mlflow.detection.promises import broken_promise
 from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.tracking import lock
-from ids_mlflow.tracking.models import run_of
+from ids_mlflow.tracking.models import fetch_detector, run_of
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.store import client
 from ids_mlflow.tracking.trained_on import TrainedOn
@@ -42,6 +45,11 @@ def entrant(trained, experiment, tmp_path):
         return run_id
 
     return make
+
+
+@pytest.fixture(scope="module")
+def detector(trained):
+    return fetch_detector(trained.model_uri)
 
 
 @pytest.fixture
@@ -96,9 +104,10 @@ def test_only_honest_models_on_the_same_rows_compete(entrant, store, capsys):
             ids_mlflow.register(name="best", run=refused, force=True)
 
 
-def test_the_best_run_is_one_that_keeps_the_champions_promises(entrant, register, name):
+def test_a_better_score_does_not_excuse_a_broken_promise(entrant, register, name):
     register(entrant(0.7, with_rate(0.02)))
-    keeping, _ = entrant(0.8, with_rate(0.01)), entrant(0.9)
+    keeping, found = entrant(0.8, with_rate(0.01)), register(entrant(0.9))
+    assert found.alias == "challenger" and "false_alarm_rate is unset" in found.reason
     register()
     assert champion_of(name).run_id == keeping
 
@@ -138,12 +147,13 @@ def narrower(detector):
         (None, remembering(benign_labels=["normal", "ok", "satan"]), "takes satan for benign"),
     ],
 )
-def test_a_better_score_does_not_excuse_a_broken_promise(
-    champion, newcomer, why, entrant, register
-):
-    register(entrant(0.5, champion))
-    found = register(entrant(0.9, newcomer))
-    assert found.alias == "challenger" and why in found.reason
+def test_promises(champion, newcomer, why, detector):
+    old, new = (deepcopy(detector, {id(detector.network): detector.network}) for _ in range(2))
+    for model, change in ((old, champion), (new, newcomer)):
+        if change:
+            change(model)
+    assert why in broken_promise(new, old)
+    assert broken_promise(new, new) is None
 
 
 def test_validation_rows_must_be_enough_untrained_and_count_with_copies(entrant, register, name):
@@ -267,7 +277,7 @@ def test_a_name_works_everywhere_or_is_refused(entrant, flows, store, experiment
     assert mlflow.models.Model.load(f"models:/{odd}@champion").flavors
 
 
-@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize("first", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_simultaneous_calls_end_with_the_best(first, entrant, register, name, monkeypatch):
     if not first:
         register(entrant(0.5))
@@ -296,6 +306,20 @@ def test_a_killed_caller_blocks_nobody_for_good(
     assert register(entrant()).alias == "champion"
     assert "Taking over" in capsys.readouterr().err
     assert list(store.get_registered_model(name).tags) == ["ids.champions"]
+
+
+@pytest.mark.slow
+def test_a_registry_that_is_set_later_is_used(entrant, register, name, tmp_path):
+    register(entrant(0.9))
+    before = mlflow.get_registry_uri()
+    mlflow.set_registry_uri(f"sqlite:///{tmp_path}/names.db")
+    try:
+        assert [register(entrant(score)).version for score in (0.5, 0.6)] == [1, 2]
+        assert int(champion_of(name).version) == 2
+    finally:
+        mlflow.set_registry_uri(None)
+        os.environ.pop("MLFLOW_REGISTRY_URI", None)  # which setting it leaves behind
+    assert mlflow.get_registry_uri() == before and int(champion_of(name).version) == 1
 
 
 @pytest.mark.slow

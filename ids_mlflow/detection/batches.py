@@ -81,6 +81,7 @@ class Batches:
     def _work(
         self, work: Callable[[Batch], R], column: LabelColumn | None, chunk: Chunk
     ) -> tuple[Chunk, Counter[str], Batch, R]:
+        chunk.skip_blank_rows()
         flows, labelling = self._detector.read(chunk), self._labelling
         notes = self._detector.unscorable(chunk, flows)
         kept = np.delete(np.arange(len(chunk)), list(notes)) if notes else slice(None)

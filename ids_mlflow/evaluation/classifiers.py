@@ -13,13 +13,11 @@ from ids_mlflow.datasets.classes import classes_of, no_benign_class
 from ids_mlflow.datasets.labels import label_key, tidy_label
 from ids_mlflow.datasets.table import Flows
 from ids_mlflow.detection.batches import count_reasons, refuse_mostly_unscored
-from ids_mlflow.detection.detector import Detector
+from ids_mlflow.detection.detector import UNSCORED, Detector
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.rule import Verdicts
 from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.outcome import Outcome
-
-_UNSCORED = "Unscored"
 
 
 def outcome_of(
@@ -37,8 +35,8 @@ def outcome_of(
         return _of_detector(_texts(truth), pd.DataFrame(features), raw, wanted)
 
     said = _texts(predictions if model is None else model.predict(features))
-    kept = said != _UNSCORED
-    unscored = +Counter({f"predicted as {_UNSCORED}": int(np.count_nonzero(~kept))})
+    kept = said != UNSCORED
+    unscored = +Counter({f"predicted as {UNSCORED}": int(np.count_nonzero(~kept))})
     refuse_mostly_unscored("the input", unscored, len(said))
     has_probabilities = hasattr(raw, "predict_proba") and hasattr(raw, "classes_")
     cells = [_texts(truth)[kept], said[kept], _texts(raw.classes_ if has_probabilities else [])]
