@@ -37,6 +37,9 @@ class Numbers:
 
     @classmethod
     def of(cls, array: pa.Array) -> "Numbers":
+        if isinstance(array, pa.NumericArray) and not pa.types.is_temporal(array.type):
+            # For a flow or two, Arrow's cast takes longer to start than NumPy's to finish.
+            return cls(array.to_numpy(zero_copy_only=False).astype(np.float64, copy=False))
         try:
             return cls(array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

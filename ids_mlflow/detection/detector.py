@@ -65,7 +65,7 @@ class Detector:
         columns["prediction"] = np.array(self.answers, object)[columns["prediction"]]
         columns["note"] = np.full(len(frame), "", object)
         columns["note"][[*notes]] = [*notes.values()]
-        return pd.DataFrame(columns, frame.index)
+        return pd.DataFrame(columns, frame.index, copy=False)
 
     def answer(
         self, flows: Flows, unscored: Collection[int], explain: bool = False, threads: int = 1

@@ -32,7 +32,8 @@ class DetectorModel:
         if not any(options.values()):
             return answers["prediction"].to_numpy(object)
         # A server writes a missing value of this type as null, but NaN as NaN, which is no JSON.
-        answers["attack_score"] = answers["attack_score"].astype("Float64")
+        scores = answers["attack_score"].to_numpy()
+        answers["attack_score"] = pd.arrays.FloatingArray(scores, np.isnan(scores))
         return answers
 
 
