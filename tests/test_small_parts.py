@@ -1,9 +1,10 @@
 """No split chooses or reports on rows too few to mean anything."""
 
+import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import own_flows, prepared_from, saved
+from helpers import QUICK, own_flows, prepared_from, saved
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -81,3 +82,15 @@ def test_val_data_says_how_many_of_its_rows_are_trained_on(tmp_path, capsys):
         test_data=saved(own_flows(seed=2), tmp_path / "c.csv"),
     )
     assert "also trained on: 30 of the 100 validation rows\n" in capsys.readouterr().err
+
+
+def test_a_run_leaves_out_the_test_rows_that_its_model_leaves_unscored(experiment):
+    test = own_flows(seed=1).astype({"jitter": object})
+    test.loc[:9, ["bytes", "duration"]], test.loc[10:14, "jitter"] = None, "broken"
+    given = {"data": saved(own_flows(), "a.csv"), "test_data": saved(test, "b.csv"), **QUICK}
+    result = ids_mlflow.train(**given)
+    assert mlflow.get_run(result.run_id).data.metrics["rows/test"] == 285
+    found = ids_mlflow.evaluate(model=result.model_uri, data="b.csv").metrics
+    assert found == pytest.approx({name: result.metrics[name] for name in found})
+    with pytest.raises(DataError, match=r"300 of the 300 test rows cannot be scored .*bytes"):
+        ids_mlflow.train(**given | {"test_data": saved(test.assign(bytes=None), "b.csv")})

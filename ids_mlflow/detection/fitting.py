@@ -27,7 +27,7 @@ from ids_mlflow.settings import Settings
 Judge = Callable[[np.ndarray], Verdicts]
 
 
-def check_rule(prepared: Prepared, settings: Settings) -> None:
+def check_trainable(prepared: Prepared, settings: Settings) -> None:
     """Raise now what would otherwise be raised after training."""
     check_sizes(prepared.val, prepared.test)
     _costs(prepared, settings)

@@ -22,6 +22,7 @@ METRICS = {
     "cost": "The mean cost per row under the KDD Cup 99 matrix; KDD's five classes only.",
 }
 LOWER_IS_BETTER = ("fnr", "fpr", "cost", "microseconds_per_flow")
+MUCH = 0.01  # as a difference between two scores
 
 
 def merit(metric: str, value: float) -> float:
@@ -98,7 +99,7 @@ def by_flow_key(key: str) -> str:
 def differs_by_flow(metrics: Mapping[str, float], key: str) -> bool:
     """Whether counting copies moves a score by a point, or doubles or halves the false alarms."""
     low, high = sorted([metrics[key], metrics.get(by_flow_key(key), metrics[key])])
-    return high - low >= 0.01 or (key.endswith("fpr") and high > max(2 * low, 0.002))
+    return high - low > MUCH or (key.endswith("fpr") and high > max(2 * low, 0.002))
 
 
 def _recall_by_familiarity(outcome: Outcome, weights: np.ndarray) -> dict[str, float]:

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ids_mlflow.evaluation.metrics import merit, scores
+from ids_mlflow.evaluation.metrics import MUCH, merit, scores
 from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.preprocessing.split import MIN_ROWS
 
 # Where validation rows were trained on, a run logs its standing on the others under this name.
 UNTRAINED = "val_untrained"
-MIN_ROWS = 20
-MUCH = 0.01
 Standing = Mapping[str, float]
 
 

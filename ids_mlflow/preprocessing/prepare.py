@@ -10,10 +10,11 @@ import numpy as np
 from ids_mlflow import cache
 from ids_mlflow.datasets.classes import Renames, read_label_map
 from ids_mlflow.datasets.table import Table
+from ids_mlflow.errors import DataError
 from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing import report, split
 from ids_mlflow.preprocessing.balance import balance
-from ids_mlflow.preprocessing.clean import SAMPLE_CELLS, clean
+from ids_mlflow.preprocessing.clean import SAMPLE_CELLS, Cleaned, clean
 from ids_mlflow.preprocessing.duplicates import group_equal_rows
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.parts import choose_parts
@@ -30,25 +31,29 @@ def prepare(table: Table, settings: Settings) -> Prepared:
     renames = read_label_map(settings.label_map)
     bearing = {k: v for k, v in settings.of("data").items() if k not in _NO_BEARING}
     name = cache.name_of("prepared", table.folder.name, bearing, renames)
-    return Prepared(table, cache.entry(name, partial(_build, table, settings, renames)))
+    build = partial(_build, table, settings, renames)
+    return Prepared(table, cache.entry(name, build, table.folder))
 
 
 def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> None:
     cleaned = clean(table, settings, renames)
     groups = group_equal_rows(table, cleaned.columns)
     parts, notes = choose_parts(table, cleaned, groups, settings)
-    findings = report.describe_split(parts, cleaned.classes, groups) | {"split_notes": notes}
-    del groups
-
     learnt = parts["train"]
     if settings.balance_first:
-        learnt = Part(*map(np.concatenate, zip(*parts.values(), strict=True)))
+        learnt = Part.join(parts.values())
     flows, width = partial(table.flows, columns=cleaned.columns), len(cleaned.columns)
     encoder = Encoder(
         encoding=settings.encoding, scaling=settings.scaling, max_categories=settings.max_categories
     )
     encoder.fit(flows(learnt.rows[block]) for block in blocks(len(learnt.rows), width, 1 << 18))
     save_state(encoder, folder / "encoder")
+    for name in ("val", "test"):
+        parts[name] = _scorable(
+            parts[name], name, lambda rows: encoder.unscorable(flows(rows)), cleaned
+        )
+    findings = report.describe_split(parts, cleaned.classes, groups) | {"split_notes": notes}
+    del groups
     sample = learnt.sample(min(20_000, SAMPLE_CELLS // width))
     findings["giveaway_columns"] = report.giveaways(flows(sample.rows), sample.y > 0)
     table.release()
@@ -91,6 +96,25 @@ def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> 
         },
     }
     write_record("Prepared", folder / "prepared", about)
+
+
+def _scorable(
+    part: Part, name: str, unscorable: Callable[[np.ndarray], dict[int, str]], cleaned: Cleaned
+) -> Part:
+    """Without the rows that the model will leave unscored, so that it reproduces the run."""
+    notes = {
+        block.start + at: note
+        for block in blocks(len(part.rows), len(cleaned.columns))
+        for at, note in unscorable(part.rows[block]).items()
+    }
+    if 2 * len(notes) > len(part.rows):
+        raise DataError(
+            f"{len(notes):,} of the {len(part.rows):,} {name} rows cannot be scored "
+            f"({next(iter(notes.values()))}); write them as in training, or drop the column"
+        )
+    for at, note in notes.items():
+        cleaned.dropped[f"unscored in {name} ({note.partition(':')[0]})"] += int(part.counts[at])
+    return part.take(np.delete(np.arange(len(part.rows)), [*notes])) if notes else part
 
 
 def _balance(

@@ -68,14 +68,15 @@ def by_time(times: np.ndarray, groups: np.ndarray, with_val: bool, with_test: bo
 
 
 def by_file(files: np.ndarray, with_val: bool, with_test: bool) -> np.ndarray:
-    """The last fifth of the files is for test and the file before them for validation."""
+    """The last fifth of the files is for test and the last tenth of the rest for validation."""
     numbers = np.unique(files)
     tested = max(1, round(TEST_SHARE * len(numbers))) if with_test else 0
-    trained = len(numbers) - tested - with_val
+    validated = max(1, round(VAL_SHARE * (len(numbers) - tested))) if with_val else 0
+    trained = len(numbers) - tested - validated
     if trained < 1:
         raise DataError(
             f"split=file needs a whole file each to train, validate and test on, and data has "
             f"{len(numbers)}; give more files or val_data, or choose another split"
         )
-    parts = np.array([TRAIN] * trained + [VAL] * with_val + [TEST] * tested, np.int8)
+    parts = np.array([TRAIN] * trained + [VAL] * validated + [TEST] * tested, np.int8)
     return parts[np.searchsorted(numbers, files)]

@@ -9,7 +9,7 @@ import pandas as pd
 from ids_mlflow import cache
 from ids_mlflow.console import say, show_table
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.detection.fitting import check_rule
+from ids_mlflow.detection.fitting import check_trainable
 from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.comparison import Comparison
@@ -51,7 +51,7 @@ def compare(
         for fold, seed, method in product(range(folds) if folds else [first.fold], seeds, methods)
     ]
     stages = Stages.of(first, source).announce()
-    check_rule(stages.prepared, first)
+    check_trainable(stages.prepared, first)
     check_metric(stages, metric)
 
     key = cache.digest(stages.prepared.folder.name, [settings.of(*STAGES) for settings in plan])

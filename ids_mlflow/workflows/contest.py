@@ -19,11 +19,9 @@ from ids_mlflow.detection.labelled import Labelled, judge_labelled
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.promises import broken_promise
 from ids_mlflow.errors import DataError, ModelError, listing
-from ids_mlflow.evaluation.metrics import merit
+from ids_mlflow.evaluation.metrics import MUCH, merit
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.evaluation.standing import (
-    MIN_ROWS,
-    MUCH,
     Standing,
     by_flow,
     is_telling,
@@ -32,6 +30,7 @@ from ids_mlflow.evaluation.standing import (
     validation_standing,
     with_copies,
 )
+from ids_mlflow.preprocessing.split import MIN_ROWS
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.store import get_run

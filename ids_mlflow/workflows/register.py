@@ -52,7 +52,7 @@ def register(
     return promote(name, run, metric, files, force)
 
 
-def check_registrable(name: str, settings: Settings, kept_labels: Sequence[str] = ()) -> None:
+def check_registrable(name: str, settings: Settings, kept_labels: Sequence[str]) -> None:
     """Raise before training what `promote` would raise after it."""
     registry.check_name(name)
     if settings.leaky or kept_labels or settings.method not in METHODS:

@@ -12,7 +12,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from ids_mlflow.console import say, show_table
-from ids_mlflow.detection.fitting import check_rule
+from ids_mlflow.detection.fitting import check_trainable
 from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import ModelError, SettingsError, listing
 from ids_mlflow.search import report
@@ -55,7 +55,7 @@ def sweep(
     url = storage_url(storage)
     plan, base, stages = _plan(read_config(config), given)
     if register:
-        check_registrable(register, stages.settings)
+        check_registrable(register, stages.settings, stages.kept_labels)
     if executor == "ray" and (url.startswith("sqlite") or not is_server(mlflow.get_tracking_uri())):
         raise SettingsError(
             "executor=ray needs a database server in IDS_MLFLOW_STORAGE and an MLflow server"
@@ -116,7 +116,7 @@ def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], 
     base |= {name: str(Path(base[name]).expanduser().absolute()) for name in _PATHS if base[name]}
     check_extremes(space, base)
     stages = Stages.of(settings, source).announce()
-    check_rule(stages.prepared, settings)
+    check_trainable(stages.prepared, settings)
     for metric in set(plan.objective) - {COST}:
         check_metric(stages, metric)
     return (

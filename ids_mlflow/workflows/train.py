@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ids_mlflow.detection.fitting import check_rule
+from ids_mlflow.detection.fitting import check_trainable
 from ids_mlflow.entry_points import entry_point
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import first_stages
@@ -12,7 +12,7 @@ from ids_mlflow.workflows.stages import first_stages
 def train(*, from_run: str | None = None, register: str | None = None, **given: Any) -> Result:
     """From flows to a logged model. Any setting can be given, as in `train(method="gabor")`."""
     stages = first_stages(given, from_run).with_imager()
-    check_rule(stages.prepared, stages.settings)
+    check_trainable(stages.prepared, stages.settings)
 
     # Only now, so that bad input is refused without waiting for MLflow.
     from ids_mlflow.tracking.runs import tracked
