@@ -55,6 +55,8 @@ def main(command: "list[str]") -> None:
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+    if command[:2] == ["mlflow", "run"]:  # so that the store is created whole or not at all
+        command = ["python", "-m", "ids_mlflow.tracking.launcher", *command[1:]]
     try:
         os.execvp(command[0], command)
     except FileNotFoundError:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.metrics import METRICS
+from ids_mlflow.guard import guarded
 from ids_mlflow.parameter import Parameter
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES, parse, read_yaml
 
@@ -178,7 +179,8 @@ def entry_point(function: Function) -> Function:
             if parameter.required and name not in values:
                 raise SettingsError(f"{function.__name__} needs {name}: {parameter.help}")
             values.setdefault(name, parameter.default)
-        return function(**values)
+        with guarded():
+            return function(**values)
 
     return cast(Function, checked)
 

@@ -113,7 +113,8 @@ def test_random_folds_are_stratified_and_test_each_row_once(sizes, seed, folds):
 
 def test_test_rows_do_not_reach_the_encoder_or_the_balancing(tmp_path):
     train = saved(FRAME, tmp_path / "train.csv")
-    wild = own_flows(100, seed=1).assign(bytes=1e12, proto="sctp", jitter=np.nan)
+    wild = own_flows(100, seed=1).assign(bytes=1e12, proto="sctp")
+    wild.loc[:19, "jitter"] = np.nan
     one, other = (
         prepared_from(train, test_data=saved(frame, tmp_path / "test.csv"), balance="smote")
         for frame in (own_flows(100, seed=1), wild)

@@ -359,6 +359,7 @@ def test_real_contests_with_a_registry_apart_and_a_collected_run(flows, tmp_path
     assert "Version 1 is models:/ids@champion" in said("register", "--name", "ids", "--undo")
 
 
+@pytest.mark.slow
 def test_train_register_serve_request(server, flows, tmp_path):
     at_server = {"cwd": tmp_path, "MLFLOW_TRACKING_URI": server}
     run(

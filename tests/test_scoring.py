@@ -179,7 +179,7 @@ def test_the_cached_table_tells_words_from_blanks_but_groups_them_together(tmp_p
     assert prepared.encoder.unscorable(prepared.flows(slice(300, 350))) == {
         3: "not a number: jitter"
     }
-    assert len(prepared.train.rows) + len(prepared.val.rows) == 299
+    assert prepared.report["dropped_rows"]["duplicate"] == 1
     with pytest.raises(DataError, match="test_data: column 'bytes' holds words"):
         prepared_from(paths[0], test_data=saved(test[:5].assign(bytes="big"), paths[1]))
 

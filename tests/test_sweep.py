@@ -75,6 +75,7 @@ def test_a_bad_file_is_refused_before_any_trial(content, message, experiment):
     assert not Path("optuna.db").exists()
 
 
+@pytest.mark.slow
 def test_a_sweep_its_report_and_its_resumption(experiment, store):
     given = config({**SIGMA, "image_size": [3, 4]})
     first = ids_mlflow.sweep(**given, trials=3)

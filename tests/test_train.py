@@ -150,6 +150,7 @@ def test_any_network_fits_any_image(network, pooling, shape):
     )
 
 
+@pytest.mark.slow
 def test_the_launcher_and_a_server_from_preprocess_to_train_on_another_machine(
     server, flows, tmp_path
 ):

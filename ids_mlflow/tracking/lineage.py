@@ -45,7 +45,7 @@ def log_inputs(run: Run, source: Source) -> None:
             dataset = FlowDataset(FlowSource.of(source, role), f"{source.dataset} {context}")
             tag = InputTag("mlflow.data.context", context)
             inputs.append(DatasetInput(dataset._to_mlflow_entity(), [tag]))
-    client().log_inputs(run.id, inputs)
+    run.send(lambda store: store.log_inputs(run.id, inputs))
     run.tags({"ids.data_digest": source.digest})
     # Every file, however many, in the form that `sha256sum --check` reads.
     lines = "".join(f"{file.sha256}  {file.path}\n" for file in source.files)

@@ -18,7 +18,7 @@ from mlflow.exceptions import MlflowException
 from ids_mlflow.errors import ModelError
 from ids_mlflow.tracking.description import describe
 from ids_mlflow.tracking.lock import locked
-from ids_mlflow.tracking.store import client
+from ids_mlflow.tracking.store import client, watched
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 # Runs with the same value were validated on the same rows, with the same truth.
@@ -67,7 +67,7 @@ def add_version(name: str, run: Run) -> ModelVersion:
         if version.name == name:
             return version
     with redirect_stderr(io.StringIO()):  # it narrates each step
-        version = mlflow.register_model(run.data.tags["model_uri"], name)
+        version = watched(mlflow.register_model, run.data.tags["model_uri"], name)
     return client().update_model_version(name, version.version, describe(run))
 
 

@@ -20,6 +20,7 @@ from ids_mlflow.detection.fitting import Judge
 from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.plaintext import without_passwords
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.search.config import COST
 from ids_mlflow.search.job import Job
@@ -124,7 +125,7 @@ class _Worker:
                 raise
             except Exception as error:
                 run.tags({"ids.trial_state": "failed"})
-                say(f"{name}: failed ({error})  {describe(values)}")
+                say(without_passwords(f"{name}: failed ({error})  {describe(values)}"))
                 raise
 
     def _stages(self, settings: Settings) -> Stages:
