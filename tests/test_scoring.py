@@ -162,10 +162,34 @@ def test_what_a_flow_may_lack_follows_from_training():
     assert unscored([empty, row(*range(10))], row(*range(11)), row(10, 11)) == [1]
     # Every column has some blanks.
     assert unscored([empty, *map(row, range(20))], row(*range(4)), row(*range(5))) == [1]
-    lone = [row(*range(1, 20)), row(*range(19))]
+    lone = [row(*range(1, 20)), row(*range(19))] * 2
     assert unscored([empty, *lone], lone[0], empty) == [1]
     word, other, dressed = (["oops", *row()[1:]], [*row()[1:], "oops"], ["12 ms", *row()[1:]])
     assert unscored([row(), word], word, other, dressed) == [1, 2]
+
+
+@pytest.mark.parametrize("cell", [np.nan, "oops"])
+@pytest.mark.parametrize(
+    ("rows", "odd", "lacking", "usual"),
+    [
+        (300, 1, 18, False),
+        (300, 2, 14, False),
+        (20_000, 9, 19, False),
+        (300, 1, 13, True),
+        (3000, 3, 18, True),
+        (20_000, 20, 18, True),
+    ],
+)
+def test_only_a_few_nearly_blank_training_rows_are_no_example(rows, odd, lacking, usual, cell):
+    def row(blanks):
+        return [str(cell)] * blanks + ["1"] * (20 - blanks)
+
+    # In two blocks, as the odd rows have to be counted across them.
+    blocks = [row(lacking), *[row(0)] * (rows - odd)], [row(lacking)] * (odd - 1) + [row(0)]
+    encoder = Encoder().fit(map(flows_of, blocks))
+    unscored = encoder.unscorable(flows_of([row(0), row(10), row(lacking)]))
+    assert [*unscored] == ([] if usual else [1, 2])
+    assert len(encoder.features_) == 20 + lacking * usual
 
 
 def test_the_cached_table_tells_words_from_blanks_but_groups_them_together(tmp_path):

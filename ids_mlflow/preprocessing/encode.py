@@ -1,5 +1,6 @@
 """Raw values to finite, scaled features."""
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from itertools import compress
@@ -16,6 +17,8 @@ MAX_FEATURES = 4096
 _SPREAD = 12.0
 # The share of its columns that a flow may lack beyond what training has shown.
 _MAY_LACK = 0.15
+# A training row that lacks more of its columns is a slip, unless such rows are more than a few.
+_NEARLY_BLANK, _FEW_ROWS, _FEW_SHARE = 2 / 3, 2, 0.0005
 
 
 class Encoder:
@@ -32,6 +35,8 @@ class Encoder:
     always_filled_ : a mask of the columns in which every training row had a value
     had_words_ : a mask of the numeric columns in which some training row had a word
     most_blanks_ : the most values that a training row lacked
+
+    The last three, and the `missing` features, pass over empty rows and a few nearly blank ones.
     """
 
     def __init__(
@@ -43,13 +48,12 @@ class Encoder:
 
     def fit(self, blocks: Iterable[Flows]) -> Self:
         """Learn from the training rows, given in blocks of any size."""
-        rows = empty_rows = self.most_blanks_ = 0
+        rows, blanks = 0, _Blanks()
         for flows in blocks:
             values, columns = flows.values, flows.columns
             if not rows:
                 low, high = np.full((2, len(columns)), [[np.inf], [-np.inf]], np.float32)
-                total, squares, missing, counted = np.zeros((4, len(columns)))
-                self.had_words_ = np.zeros(len(columns), bool)
+                total, squares, counted = np.zeros((3, len(columns)))
                 counts = {
                     at: np.zeros(len(column.vocabulary) + 1, np.int64)
                     for at, column in enumerate(columns)
@@ -59,13 +63,8 @@ class Encoder:
             for at, count in counts.items():
                 count += np.bincount(_codes(values[:, at], len(count) - 1), minlength=len(count))
             blank = np.isnan(values)
-            missing += blank.sum(axis=0)
             if blank.any():
-                lacking = blank.sum(axis=1)
-                empty = lacking == len(columns)  # such a row is no example of what a flow may lack
-                empty_rows += int(empty.sum())
-                self.most_blanks_ = int(lacking.max(where=~empty, initial=self.most_blanks_))
-                self.had_words_ |= (values.view(np.uint32) == WORD).any(axis=0)
+                blanks.add(values, blank)
                 values = np.where(blank, 0, values)
             finite = np.isfinite(values)
             low = np.minimum(low, values.min(axis=0, where=finite, initial=np.inf))
@@ -90,8 +89,9 @@ class Encoder:
         varies = (self.high_ > self.low_) & (spread > 1e-30)
         self.centre_ = centre.astype(np.float32)
         self.gain_ = (varies / np.where(varies, spread, 1)).astype(np.float32)
-        self.always_filled_ = missing == empty_rows
-        self._lay_out(missing > 0)
+        self.most_blanks_, had_blanks, self.had_words_ = blanks.usual(rows, len(columns))
+        self.always_filled_ = ~had_blanks
+        self._lay_out(had_blanks)
         return self
 
     def transform(self, flows: Flows) -> np.ndarray:
@@ -190,6 +190,30 @@ class Encoder:
         self.column_of_ = np.array([at for at, _ in features])
         self.features_ = [name for _, name in features]
         self.indicators_ = np.array(indicators, int)
+
+
+class _Blanks:
+    """What the training rows lack, by how many values that is."""
+
+    def __init__(self) -> None:
+        self._rows: Counter[int] = Counter()
+        self._columns: dict[int, np.ndarray] = {}  # masks of those with blanks, and with words
+
+    def add(self, values: np.ndarray, blank: np.ndarray) -> None:
+        lacking, words = blank.sum(axis=1), values.view(np.uint32) == WORD
+        for count in np.unique(lacking[lacking > 0]).tolist():
+            alike = lacking == count
+            self._rows[count] += int(alike.sum())
+            found = np.array([blank[alike].any(axis=0), words[alike].any(axis=0)])
+            self._columns[count] = found | self._columns.get(count, False)
+
+    def usual(self, rows: int, width: int) -> tuple[int, np.ndarray, np.ndarray]:
+        """The most blanks in a row, and the two masks, of the rows that are no slips."""
+        counts, spare = sorted(self._rows.keys() - {width}), max(_FEW_ROWS, _FEW_SHARE * rows)
+        while counts and counts[-1] > _NEARLY_BLANK * width and self._rows[counts[-1]] <= spare:
+            spare -= self._rows[counts.pop()]
+        masks = np.any([np.zeros((2, width), bool), *(self._columns[n] for n in counts)], axis=0)
+        return max(counts, default=0), masks[0], masks[1]
 
 
 def _signed_log(values: np.ndarray) -> np.ndarray:
