@@ -112,6 +112,14 @@ def test_a_better_score_does_not_excuse_a_broken_promise(entrant, register, name
     assert champion_of(name).run_id == keeping
 
 
+def test_a_rate_that_is_set_but_not_kept_is_a_broken_promise(entrant, register):
+    register(entrant(0.8, with_rate(0.01), {"val_fpr": 0.006}))
+    loud = entrant(0.9, with_rate(0.01), {"val_fpr": 0.006, "val_by_flow/fpr": 0.22})
+    found = register(loud)
+    assert found.alias == "challenger" and "flags 22.0% of the benign flows" in found.reason
+    assert register(entrant(0.9, with_rate(0.01), {"val_fpr": 0.019})).alias == "champion"
+
+
 def test_the_champion_moves_only_for_a_reason(entrant, register, name, store):
     def aliases_after(*run, **given):
         register(*run, **given)
@@ -194,7 +202,8 @@ def test_a_file_counts_only_where_neither_model_trained(entrant, register, flows
     )
     for run_id, data in ((better, saved(train[::-1], "copy.csv")), (older, flows / "train.csv")):
         assert "and the champion was not" in register(run_id, data=data).reason
-    for few in (pd.concat([test[:19]] * 9), test.query("label != 'normal'")):
+    benign, attacks = test.query("label == 'normal'"), test.query("label != 'normal'")
+    for few in (pd.concat([test[:19]] * 9), attacks, pd.concat([benign, *[attacks[:4]] * 9])):
         assert "are too few" in register(better, data=saved(few, "few.csv")).reason
     found = register(better, data=saved(pd.concat([train[:300], test, test]), "mixed.csv"))
     # Nine in ten of the first file's rows were trained on.

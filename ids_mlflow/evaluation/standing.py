@@ -6,10 +6,11 @@ import numpy as np
 
 from ids_mlflow.evaluation.metrics import MUCH, merit, scores
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.preprocessing.split import MIN_ROWS
+from ids_mlflow.preprocessing.split import MIN_PER_SIDE, MIN_ROWS
 
 # Where validation rows were trained on, a run logs its standing on the others under this name.
 UNTRAINED = "val_untrained"
+_SIDES = {"benign": "fpr", "attacks": "recall"}
 Standing = Mapping[str, float]
 
 
@@ -19,7 +20,8 @@ def standing(outcome: Outcome, distinct: np.ndarray, flows: np.ndarray) -> Stand
         return {"rows": 0}
     by_row, by_flow = (scores(outcome, weights.astype(float)) for weights in (distinct, flows))
     copies = {f"by_flow/{name}": value for name, value in by_flow.items()}
-    return by_row | copies | {"rows": int(distinct.sum())}
+    benign, attacks = np.bincount(outcome.y[distinct] > 0, minlength=2).tolist()
+    return by_row | copies | {"rows": benign + attacks, "benign": benign, "attacks": attacks}
 
 
 def validation_standing(metrics: Mapping[str, float]) -> Standing:
@@ -31,7 +33,14 @@ def validation_standing(metrics: Mapping[str, float]) -> Standing:
 
 def is_telling(figures: Standing) -> bool:
     """Whether the rows are enough to mean something, with benign flows and attacks among them."""
-    return figures["rows"] >= MIN_ROWS and "fpr" in figures and "recall" in figures
+    # A run's own validation metrics show only whether each side occurs.
+    sides = (figures.get(side, MIN_PER_SIDE * (score in figures)) for side, score in _SIDES.items())
+    return figures["rows"] >= MIN_ROWS and min(sides) >= MIN_PER_SIDE
+
+
+def breaks_rate(one: Standing, other: Standing, rate: float) -> bool:
+    """Whether it flags over twice the rate of the benign flows, and much more than the other."""
+    return by_flow(one, "fpr") > 2 * rate and much_worse_by_flow(one, other, "fpr")
 
 
 def by_flow(figures: Standing, metric: str) -> float:

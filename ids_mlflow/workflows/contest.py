@@ -23,6 +23,7 @@ from ids_mlflow.evaluation.metrics import MUCH, merit
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.evaluation.standing import (
     Standing,
+    breaks_rate,
     by_flow,
     is_telling,
     much_worse_by_flow,
@@ -30,7 +31,7 @@ from ids_mlflow.evaluation.standing import (
     validation_standing,
     with_copies,
 )
-from ids_mlflow.preprocessing.split import MIN_ROWS
+from ids_mlflow.preprocessing.split import MIN_PER_SIDE, MIN_ROWS
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.store import get_run
@@ -67,11 +68,16 @@ def contest(
         ours, theirs, rows = _on_files(new, old, files) if files else _on_validation(run, old.run)
         if not is_telling(theirs):
             raise NoContest(
-                f"the {rows} are too few: it takes {MIN_ROWS}, with benign flows and attacks; "
-                "compare them on other flows with data=FILE"
+                f"the {rows} are too few: it takes {MIN_ROWS}, with {MIN_PER_SIDE} benign flows "
+                "and as many attacks; compare them on other flows with data=FILE"
             )
         if metric not in ours.keys() & theirs.keys():
             raise NoContest(f"{metric} is undefined on the {rows}; choose another metric")
+        if (rate := old.detector.rule.false_alarm_rate) and breaks_rate(ours, theirs, rate):
+            raise NoContest(
+                f"on the {rows} it flags {by_flow(ours, 'fpr'):.1%} of the benign flows, and the "
+                f"champion {by_flow(theirs, 'fpr'):.1%} with false_alarm_rate={rate}; calibrate it"
+            )
     except NoContest as obstacle:
         return False, f"{obstacle}; force=true makes it champion anyway"
 
