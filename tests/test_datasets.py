@@ -8,9 +8,9 @@ import pytest
 from helpers import prepared_from, saved
 
 from ids_mlflow.datasets import demo, kdd
-from ids_mlflow.datasets.cicflowmeter import SPELLINGS
-from ids_mlflow.datasets.columns import column_key
 from ids_mlflow.errors import DataError
+from ids_mlflow.schema.cicflowmeter import SPELLINGS
+from ids_mlflow.schema.columns import column_key
 
 
 @pytest.fixture

@@ -14,11 +14,9 @@ from hypothesis import strategies as st
 from variants import remembering, variant
 
 import ids_mlflow
-from ids_mlflow.datasets import files, kdd
+from ids_mlflow.datasets import kdd
 from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.classes import classes_of
 from ids_mlflow.datasets.source import locate
-from ids_mlflow.datasets.table import Column
 from ids_mlflow.detection.benign import benign_signals
 from ids_mlflow.detection.detector import Origin
 from ids_mlflow.detection.labelled import judge_labelled
@@ -26,6 +24,9 @@ from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import DataError, SettingsError
 from ids_mlflow.evaluation.classifiers import outcome_of
 from ids_mlflow.preprocessing.fingerprints import fingerprinter
+from ids_mlflow.preprocessing.table import Column
+from ids_mlflow.readers import files
+from ids_mlflow.schema.classes import classes_of
 from ids_mlflow.settings import parse
 from ids_mlflow.tracking.models import fetch_detector, run_of
 from ids_mlflow.tracking.trained_on import TrainedOn

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from imblearn.under_sampling import EditedNearestNeighbours
 
-from ids_mlflow.datasets.table import Column, Flows
 from ids_mlflow.errors import DataError, SettingsError
 from ids_mlflow.preprocessing import split
 from ids_mlflow.preprocessing.balance import balance, edited_neighbours
 from ids_mlflow.preprocessing.encode import Encoder
+from ids_mlflow.preprocessing.table import Column, Flows
 
 FRAME = own_flows(400)
 ATTACK = FRAME["label"] != "Benign"

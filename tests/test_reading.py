@@ -11,12 +11,13 @@ from helpers import own_flows, prepared_from, saved
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ids_mlflow.datasets import demo, files, limits
-from ids_mlflow.datasets.building import load_table
-from ids_mlflow.datasets.reading import read_chunks
-from ids_mlflow.datasets.schema import Reading
+from ids_mlflow.datasets import demo
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.errors import DataError
+from ids_mlflow.preprocessing.building import load_table
+from ids_mlflow.readers import files, limits
+from ids_mlflow.schema.reading import read_chunks
+from ids_mlflow.schema.schema import Reading
 
 FRAME = own_flows()
 CLEAN = FRAME.to_csv(index=False)

@@ -14,9 +14,10 @@ from helpers import BIN, IDS, background, environment, free_port, run, run_id_in
 from variants import remembering, variant
 
 import ids_mlflow
-from ids_mlflow.datasets import demo, files
+from ids_mlflow.datasets import demo
 from ids_mlflow.detection.promises import broken_promise
 from ids_mlflow.errors import ModelError, SettingsError
+from ids_mlflow.readers import files
 from ids_mlflow.tracking import lock
 from ids_mlflow.tracking.models import fetch_detector, run_of
 from ids_mlflow.tracking.runs import Run

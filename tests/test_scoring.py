@@ -19,13 +19,13 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.scoring_server import invocations
 
 import ids_mlflow
-from ids_mlflow.datasets import files
-from ids_mlflow.datasets.cells import Numbers, as_rows
-from ids_mlflow.datasets.table import Column, Flows
-from ids_mlflow.datasets.words import spelling_of
 from ids_mlflow.errors import DataError, SettingsError
 from ids_mlflow.output import table_writer
 from ids_mlflow.preprocessing.encode import Encoder
+from ids_mlflow.preprocessing.table import Column, Flows
+from ids_mlflow.readers import files
+from ids_mlflow.readers.words import spelling_of
+from ids_mlflow.schema.cells import Numbers, as_rows
 
 DETAILS = {"details": True}
 

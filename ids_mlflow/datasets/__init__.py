@@ -1,1 +1,1 @@
-"""Files to one labelled table: the named data sets, a user's own flows, and their readers."""
+"""Named data sets and the files of a run: where they are, their checksums and their credit."""

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from ids_mlflow.datasets import cic, demo, iscx, kdd
-from ids_mlflow.datasets.columns import column_key, plain_key
 from ids_mlflow.datasets.dataset import Dataset
+from ids_mlflow.schema.columns import column_key, plain_key
 
 DATASETS = {
     dataset.name: dataset

@@ -1,7 +1,7 @@
 """CIC-IDS-2017 and CSE-CIC-IDS2018."""
 
-from ids_mlflow.datasets.cicflowmeter import COLUMNS
 from ids_mlflow.datasets.dataset import Dataset, Download, Files
+from ids_mlflow.schema.cicflowmeter import COLUMNS
 
 _CITATION = (
     "Sharafaldin, Lashkari and Ghorbani, Toward Generating a New Intrusion Detection Dataset "

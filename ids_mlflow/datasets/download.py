@@ -12,8 +12,8 @@ from urllib3.exceptions import HTTPError, MaxRetryError
 from ids_mlflow import cache
 from ids_mlflow.console import progress, say
 from ids_mlflow.datasets.dataset import Download
-from ids_mlflow.datasets.files import sha256
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.files import sha256
 
 _TIMEOUTS = (10, 30)  # seconds to connect, and to wait for the next byte
 _PAUSES = tenacity.wait_exponential(max=60)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from ids_mlflow.datasets.dataset import Dataset, Download, Files
-from ids_mlflow.datasets.words import plain_word
+from ids_mlflow.readers.words import plain_word
 
 COLUMNS = tuple(
     """duration protocol_type service flag src_bytes dst_bytes land wrong_fragment urgent hot

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.dataset import Files
-from ids_mlflow.datasets.files import find_paths, sha256
 from ids_mlflow.datasets.source import Source, named_paths
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.files import find_paths, sha256
 
 
 def verified_paths(dataset: str, role: str, checksums: dict[str, str]) -> list[Path]:

@@ -10,7 +10,8 @@ from ids_mlflow.console import say
 from ids_mlflow.datasets import demo
 from ids_mlflow.datasets.catalog import DATASETS, recognise
 from ids_mlflow.datasets.dataset import Dataset, Files
-from ids_mlflow.datasets.files import (
+from ids_mlflow.errors import DataError, SettingsError, listing
+from ids_mlflow.readers.files import (
     FlowFile,
     absolute,
     find_paths,
@@ -18,8 +19,7 @@ from ids_mlflow.datasets.files import (
     natural_order,
     sha256,
 )
-from ids_mlflow.datasets.reading import first_chunk
-from ids_mlflow.errors import DataError, SettingsError, listing
+from ids_mlflow.schema.reading import first_chunk
 
 
 @dataclass(frozen=True)

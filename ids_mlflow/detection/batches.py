@@ -9,17 +9,17 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ids_mlflow.console import progress, say
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.files import FlowFile, flow_files
-from ids_mlflow.datasets.labels import LabelColumn, no_label_column, too_many_classes
-from ids_mlflow.datasets.limits import MAX_CLASSES
-from ids_mlflow.datasets.reading import read_chunks
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.datasets.table import Flows
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.parallel import cores, ordered_map
+from ids_mlflow.preprocessing.table import Flows
+from ids_mlflow.readers.chunk import Chunk
+from ids_mlflow.readers.files import FlowFile, flow_files
+from ids_mlflow.readers.limits import MAX_CLASSES
+from ids_mlflow.schema.labels import LabelColumn, no_label_column, too_many_classes
+from ids_mlflow.schema.reading import read_chunks
 
 R = TypeVar("R")
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ids_mlflow.datasets.limits import MAX_CLASSES
-from ids_mlflow.datasets.sampling import Reservoir, Rows
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.datasets.table import Flows
 from ids_mlflow.detection.batches import Batch, Batches
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import DataError
+from ids_mlflow.preprocessing.sampling import Reservoir, Rows
+from ids_mlflow.preprocessing.table import Flows
+from ids_mlflow.readers.limits import MAX_CLASSES
 
 _MAX_FLOWS = 2_000_000
 

@@ -8,10 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ids_mlflow.datasets.cells import Numbers, as_rows, read_words
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.table import Column, Flows
-from ids_mlflow.datasets.words import spelling_of
 from ids_mlflow.detection.explain import top_columns
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule, Verdicts
@@ -19,6 +15,11 @@ from ids_mlflow.errors import DataError, listing
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.parallel import blocks, cores, ordered_map
 from ids_mlflow.preprocessing.encode import Encoder
+from ids_mlflow.preprocessing.table import Column, Flows
+from ids_mlflow.readers.chunk import Chunk
+from ids_mlflow.readers.words import spelling_of
+from ids_mlflow.schema.cells import Numbers, as_rows, read_words
+from ids_mlflow.schema.reading import frame_chunk
 
 UNSCORED = "Unscored"
 BLANK_LINE = "blank line"
@@ -55,7 +56,7 @@ class Detector:
 
     def predict(self, frame: pd.DataFrame, explain: bool = False) -> pd.DataFrame:
         """A row per flow: `prediction`, `attack_score`, further columns that apply, and `note`."""
-        chunk = Chunk.from_frame(frame)
+        chunk = frame_chunk(frame)
         if 2 * len(chunk.cells) < len(self.encoder.keys_) or not chunk.cells:
             # Not a table of another layout, but records that are nearly empty, such as `{}`.
             chunk.cells = dict.fromkeys(self.encoder.keys_, pa.nulls(len(frame))) | chunk.cells

@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 
 from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.classes import ATTACK, Renames, class_name, no_benign_class, usual_benign
-from ids_mlflow.datasets.columns import column_key, find_columns
 from ids_mlflow.datasets.dataset import Dataset
-from ids_mlflow.datasets.files import FlowFile
-from ids_mlflow.datasets.labels import BENIGN_WORDS, LabelColumn, label_key, labels_in
-from ids_mlflow.datasets.limits import MAX_CLASSES
-from ids_mlflow.datasets.reading import first_chunk, read_chunks
 from ids_mlflow.detection.detector import Detector, Origin
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.readers.limits import MAX_CLASSES
+from ids_mlflow.schema.classes import ATTACK, Renames, class_name, no_benign_class, usual_benign
+from ids_mlflow.schema.columns import column_key, find_columns
+from ids_mlflow.schema.labels import BENIGN_WORDS, LabelColumn, label_key, labels_in
+from ids_mlflow.schema.reading import first_chunk, read_chunks
 
 # What CICFlowMeter and others write in the label column of a plain capture.
 _PLACEHOLDERS = {"no label", "needmanuallabel", "unlabeled", "unlabelled"}

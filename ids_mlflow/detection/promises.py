@@ -1,9 +1,9 @@
 """What the users of a detector rely on, and whether another one would give them that."""
 
-from ids_mlflow.datasets.labels import label_key
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import listing
+from ids_mlflow.schema.labels import label_key
 
 
 def broken_promise(new: Detector, old: Detector) -> str | None:

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from ids_mlflow.console import progress
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.files import FlowFile
-from ids_mlflow.datasets.identifiers import identifier_by_name
-from ids_mlflow.datasets.reading import first_chunk, read_chunks
-from ids_mlflow.datasets.table import Flows
 from ids_mlflow.detection.detector import BLANK_LINE, Detector
 from ids_mlflow.errors import DataError
 from ids_mlflow.parallel import cores, ordered_map
+from ids_mlflow.preprocessing.table import Flows
+from ids_mlflow.readers.chunk import Chunk
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.schema.identifiers import identifier_by_name
+from ids_mlflow.schema.reading import first_chunk, read_chunks
 from ids_mlflow.tables import named
 
 _OWN_COLUMNS = {"prediction", "attack_score", "novelty_only", "explanation", "note", "file", "row"}

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.classes import classes_of, no_benign_class
-from ids_mlflow.datasets.labels import label_key, tidy_label
-from ids_mlflow.datasets.table import Flows
 from ids_mlflow.detection.batches import count_reasons, refuse_mostly_unscored
 from ids_mlflow.detection.detector import UNSCORED, Detector
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.rule import Verdicts
 from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.preprocessing.table import Flows
+from ids_mlflow.schema.classes import classes_of, no_benign_class
+from ids_mlflow.schema.labels import label_key, tidy_label
+from ids_mlflow.schema.reading import frame_chunk
 
 
 def outcome_of(
@@ -62,7 +62,7 @@ def outcome_of(
 def _of_detector(
     truth: np.ndarray, features: pd.DataFrame, detector: Detector, benign: list[str]
 ) -> tuple[Outcome, Counter[str], Counter[str]]:
-    chunk, labelling = Chunk.from_frame(features), Labelling.of(detector, benign=benign)
+    chunk, labelling = frame_chunk(features), Labelling.of(detector, benign=benign)
     flows = detector.read(chunk)
     notes = detector.unscorable(chunk, flows)
     unscored = count_reasons(notes.values())

@@ -7,9 +7,9 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import StrMethodFormatter
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
-from ids_mlflow.datasets.sampling import sample_positions
 from ids_mlflow.evaluation.canvas import figure, line_style, short
 from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.preprocessing.sampling import sample_positions
 from ids_mlflow.tables import write_matrix, write_rows
 
 _MAX_ANNOTATED = 45

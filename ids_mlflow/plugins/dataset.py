@@ -74,7 +74,7 @@ class FlowSource(DatasetSource):
 
     def load(self) -> "pd.DataFrame":
         """All rows, under the files' own column names."""
-        from ids_mlflow.datasets.frames import read_frame
+        from ids_mlflow.schema.frames import read_frame
 
         return read_frame(self.paths())
 

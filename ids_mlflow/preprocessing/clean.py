@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.classes import Renames, classes_of, no_benign_class
-from ids_mlflow.datasets.columns import column_key
-from ids_mlflow.datasets.labels import label_key
-from ids_mlflow.datasets.sampling import sample_positions
-from ids_mlflow.datasets.table import Table
 from ids_mlflow.errors import DataError, SettingsError, suggestion
 from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.prepared import Prepared
+from ids_mlflow.preprocessing.sampling import sample_positions
 from ids_mlflow.preprocessing.second_labels import second_label
+from ids_mlflow.preprocessing.table import Table
+from ids_mlflow.schema.classes import Renames, classes_of, no_benign_class
+from ids_mlflow.schema.columns import column_key
+from ids_mlflow.schema.labels import label_key
 from ids_mlflow.settings import Settings
 
 SAMPLE_CELLS = 4_000_000

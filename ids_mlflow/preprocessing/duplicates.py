@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.datasets.table import Table
 from ids_mlflow.parallel import blocks
+from ids_mlflow.preprocessing.table import Table
 
 
 def hash_rows(values: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from ids_mlflow.datasets.cells import DRESSED, WORD
-from ids_mlflow.datasets.table import Column, Flows
 from ids_mlflow.errors import DataError, listing
+from ids_mlflow.preprocessing.table import Column, Flows
+from ids_mlflow.schema.cells import DRESSED, WORD
 
 MAX_FEATURES = 4096
 # Standardised values are cut off here, so that a rare feature cannot drown the others.

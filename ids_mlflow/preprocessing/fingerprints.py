@@ -8,11 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ids_mlflow.datasets.table import Column
-from ids_mlflow.datasets.words import category_key
 from ids_mlflow.parallel import blocks, cores, ordered_map
 from ids_mlflow.preprocessing.duplicates import hash_rows
 from ids_mlflow.preprocessing.prepared import Prepared
+from ids_mlflow.preprocessing.table import Column
+from ids_mlflow.readers.words import category_key
 
 _MISSING = 0x7FC00000
 

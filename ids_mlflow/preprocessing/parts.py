@@ -3,13 +3,13 @@
 import numpy as np
 
 from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.table import Table
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.preprocessing import split
 from ids_mlflow.preprocessing.clean import Cleaned, held_out_rows
 from ids_mlflow.preprocessing.duplicates import distinct_rows
 from ids_mlflow.preprocessing.prepared import Part
 from ids_mlflow.preprocessing.split import MIN_PER_SIDE, MIN_ROWS, PARTS, TEST, TRAIN, VAL
+from ids_mlflow.preprocessing.table import Table
 from ids_mlflow.settings import Settings
 
 MIN_TRAINING_ROWS = 30

@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from ids_mlflow import cache
-from ids_mlflow.datasets.classes import Renames, read_label_map
-from ids_mlflow.datasets.table import Table
 from ids_mlflow.errors import DataError
 from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing import report, split
@@ -20,6 +18,8 @@ from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.parts import choose_parts
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.split import PARTS
+from ids_mlflow.preprocessing.table import Table
+from ids_mlflow.schema.classes import Renames, read_label_map
 from ids_mlflow.settings import Settings
 from ids_mlflow.state import save_state, write_record
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.datasets.table import Flows, Table
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.prepared import Part
+from ids_mlflow.preprocessing.table import Flows, Table
 
 GIVEAWAY = 0.97
 

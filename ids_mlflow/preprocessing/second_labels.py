@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.datasets.labels import LABEL_NAMES
-from ids_mlflow.datasets.limits import MAX_CLASSES
-from ids_mlflow.datasets.table import Column
+from ids_mlflow.preprocessing.table import Column
+from ids_mlflow.readers.limits import MAX_CLASSES
+from ids_mlflow.schema.labels import LABEL_NAMES
 
 _ALWAYS = re.compile(
     r".*label.*|(sub|attempted|attacksub)(category|cat|class|type)|attack(tool|code|id|num)"

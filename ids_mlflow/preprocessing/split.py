@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ids_mlflow.datasets.sampling import rank_within
 from ids_mlflow.errors import DataError
+from ids_mlflow.preprocessing.sampling import rank_within
 
 PARTS = ("train", "val", "test")
 TRAIN, VAL, TEST = range(3)

@@ -10,8 +10,6 @@ import pandas as pd
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
-from ids_mlflow.datasets.classes import Renames
-from ids_mlflow.datasets.labels import label_key
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.batches import say_counts
 from ids_mlflow.detection.detector import Detector
@@ -32,6 +30,8 @@ from ids_mlflow.evaluation.standing import (
     with_copies,
 )
 from ids_mlflow.preprocessing.split import MIN_PER_SIDE, MIN_ROWS
+from ids_mlflow.schema.classes import Renames
+from ids_mlflow.schema.labels import label_key
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.store import get_run

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from ids_mlflow.console import say
-from ids_mlflow.datasets.classes import read_label_map
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.batches import say_counts
 from ids_mlflow.detection.labelled import Labelled, judge_labelled
@@ -15,6 +14,7 @@ from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
+from ids_mlflow.schema.classes import read_label_map
 from ids_mlflow.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import fetch_detector, run_of

@@ -9,10 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ids_mlflow.console import say
-from ids_mlflow.datasets.building import load_table
-from ids_mlflow.datasets.schema import Reading
 from ids_mlflow.datasets.source import Source, locate
-from ids_mlflow.datasets.table import Table
 from ids_mlflow.errors import SettingsError, listing
 from ids_mlflow.evaluation.data_report import as_lines
 from ids_mlflow.evaluation.metrics import scores
@@ -21,9 +18,12 @@ from ids_mlflow.imaging import METHODS, transformer
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.imaging.fitting import fitted_imager
 from ids_mlflow.parameter import as_text
+from ids_mlflow.preprocessing.building import load_table
 from ids_mlflow.preprocessing.clean import kept_labels
 from ids_mlflow.preprocessing.prepare import prepare
 from ids_mlflow.preprocessing.prepared import Prepared
+from ids_mlflow.preprocessing.table import Table
+from ids_mlflow.schema.schema import Reading
 from ids_mlflow.settings import STAGE_OF, STAGES, Settings, parse, resolve
 from ids_mlflow.state import load_state
 

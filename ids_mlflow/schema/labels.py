@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ids_mlflow.datasets.cells import distinct
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.columns import find_columns
 from ids_mlflow.datasets.dataset import Dataset
-from ids_mlflow.datasets.limits import MAX_CLASSES, MAX_LABEL_LENGTH
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.chunk import Chunk
+from ids_mlflow.readers.limits import MAX_CLASSES, MAX_LABEL_LENGTH
+from ids_mlflow.schema.cells import distinct
+from ids_mlflow.schema.columns import find_columns
 
 BENIGN_WORDS = {"benign", "normal", "normal traffic", "benign traffic", "benigntraffic"}
 BENIGN_WORDS |= {"legitimate", "legit", "clean", "none", "no attack"}

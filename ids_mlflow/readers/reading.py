@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from ids_mlflow.datasets.chunk import Chunk, check_width
-from ids_mlflow.datasets.files import FlowFile
-from ids_mlflow.datasets.text import read_text
-from ids_mlflow.datasets.xml import read_xml
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.chunk import Chunk, Dialect, check_width
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.readers.text import read_text
+from ids_mlflow.readers.xml import read_xml
 
 _CELLS_PER_CHUNK = 1 << 20
 
@@ -37,20 +37,10 @@ def read_parquet(file: FlowFile) -> Iterator[Chunk]:
 _READERS = {".parquet": read_parquet, ".pq": read_parquet, ".xml": read_xml}
 
 
-def read_chunks(file: FlowFile, keep_blank: bool = False) -> Iterator[Chunk]:
-    """A line of nothing but separators has a row number, as in pandas, even if it is not kept."""
-    rows = 0
-    for chunk in _READERS.get(file.suffix, read_text)(file):
+def read_file(file: FlowFile, dialect: Dialect = Dialect()) -> Iterator[Chunk]:
+    """A line of nothing but separators is a row and has a number, as in pandas."""
+    reader, rows = _READERS.get(file.suffix), 0
+    for chunk in reader(file) if reader else read_text(file, dialect):
         chunk.rows += rows
         rows += len(chunk)
-        if not keep_blank:
-            chunk.skip_blank_rows()
         yield chunk
-
-
-def first_chunk(file: FlowFile) -> Chunk:
-    """The first rows of a file, which must have some."""
-    for chunk in read_chunks(file):
-        if len(chunk):
-            return chunk
-    raise DataError(f"{file.name}: has a header but no rows")

@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from ids_mlflow.datasets.cells import Numbers, distinct
 from ids_mlflow.datasets.dataset import Dataset
-from ids_mlflow.datasets.words import plain_word
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.words import plain_word
+from ids_mlflow.schema.cells import Numbers, distinct
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}\b")
 _FIRST_WORKING_HOUR = 8

@@ -7,8 +7,8 @@ from pathlib import Path
 import yaml
 
 from ids_mlflow.datasets.dataset import Dataset
-from ids_mlflow.datasets.labels import BENIGN_WORDS, NO_WORDS, label_key, tidy_label
 from ids_mlflow.errors import DataError, SettingsError, listing
+from ids_mlflow.schema.labels import BENIGN_WORDS, NO_WORDS, label_key, tidy_label
 
 ATTACK = "Attack"
 Renames = Mapping[str, str | None]

@@ -6,9 +6,9 @@ from contextlib import suppress
 from io import BufferedIOBase
 from typing import NamedTuple, cast
 
-from ids_mlflow.datasets.files import FlowFile
-from ids_mlflow.datasets.limits import MAX_LINE_BYTES, MAX_LINES_PER_RECORD
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.readers.limits import MAX_LINE_BYTES, MAX_LINES_PER_RECORD
 
 
 class Lines(NamedTuple):

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from ids_mlflow.datasets.cells import Numbers
-from ids_mlflow.datasets.files import flow_files
-from ids_mlflow.datasets.reading import read_chunks
+from ids_mlflow.readers.files import flow_files
+from ids_mlflow.schema.cells import Numbers
+from ids_mlflow.schema.reading import read_chunks
 
 
 def read_frame(paths: Iterable[Path]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ids_mlflow.datasets.words import PLAIN_NUMBER, category_key, plain_word
+from ids_mlflow.readers.words import PLAIN_NUMBER, category_key, plain_word
 
 # In a matrix of values, the bits of a NaN tell what stood in the cell, if it was not blank.
 WORD, DRESSED = np.uint32(0xFFC00001), np.uint32(0xFFC00002)

@@ -6,11 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from ids_mlflow.datasets import kdd
-from ids_mlflow.datasets.chunk import check_width
-from ids_mlflow.datasets.lines import records
-from ids_mlflow.datasets.words import plain_word
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.chunk import check_width
+from ids_mlflow.readers.lines import records
+from ids_mlflow.readers.words import plain_word
 
 _HEAD_LINES = 200
 _FIGURE = re.compile(r"\s*[-+]?\.?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
@@ -26,6 +25,7 @@ class Header:
     quote: str = '"'
     comment: str = "#"
     decimal_comma: bool = False
+    named: bool = True
     units: bool = False  # a line of them follows the names
 
 
@@ -90,10 +90,9 @@ def _delimited(source: str, lines: list[str]) -> Header:
             names = ["", *names] if any(row[-1].strip() for row in below) else [*names, ""]
         units = at + 2 == first < len(rows) and _holds_units(*below[:2])
         return Header(names, separator, rows[at + units][0], decimal_comma=comma, units=units)
-    if kdd_names := kdd.header_for(rows[min(first, len(rows) - 1)][1]):
-        start = next(line for line, row in tables[separator] if _has_figures(row, 1))
-        return Header(kdd_names, separator, start - 1, decimal_comma=comma)
-    raise DataError(f"{source}: line {rows[0][0]} holds values; add a header with the column names")
+    start = next(line for line, row in tables[separator] if _has_figures(row, 1))
+    names = [str(at) for at in range(width)]
+    return Header(names, separator, start - 1, decimal_comma=comma, named=False)
 
 
 def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:

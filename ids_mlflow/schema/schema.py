@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.columns import column_key, find_columns
 from ids_mlflow.datasets.dataset import Dataset
-from ids_mlflow.datasets.files import FlowFile
-from ids_mlflow.datasets.identifiers import TIMESTAMP, identifier_by_content, identifier_by_name
-from ids_mlflow.datasets.labels import LabelColumn
-from ids_mlflow.datasets.reading import first_chunk
 from ids_mlflow.errors import DataError, SettingsError, listing
+from ids_mlflow.readers.chunk import Chunk
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.schema.columns import column_key, find_columns
+from ids_mlflow.schema.identifiers import TIMESTAMP, identifier_by_content, identifier_by_name
+from ids_mlflow.schema.labels import LabelColumn
+from ids_mlflow.schema.reading import first_chunk
 
 
 @dataclass(frozen=True)

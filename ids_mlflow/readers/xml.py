@@ -5,10 +5,10 @@ from xml.parsers import expat
 
 import pyarrow as pa
 
-from ids_mlflow.datasets.chunk import Chunk, check_width
-from ids_mlflow.datasets.files import FlowFile
-from ids_mlflow.datasets.limits import MAX_LINE_BYTES
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.chunk import Chunk, check_width
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.readers.limits import MAX_LINE_BYTES
 
 _FLOW, _CELL = 2, 3  # depths below the document
 

@@ -13,8 +13,8 @@ from pathlib import Path, PurePath
 from typing import IO, cast
 
 from ids_mlflow import cache
-from ids_mlflow.datasets import limits
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers import limits
 
 BLOCK_BYTES = 4 << 20
 _TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", ".pq", ".arff", ".xml", ".log", ".labeled"}

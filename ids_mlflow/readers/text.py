@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.columns import column_key
-from ids_mlflow.datasets.files import FlowFile
-from ids_mlflow.datasets.header import Header, find_header
-from ids_mlflow.datasets.lines import Lines, is_open, read_lines, records
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.chunk import Chunk, Dialect
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.readers.header import Header, find_header
+from ids_mlflow.readers.lines import Lines, is_open, read_lines, records
+from ids_mlflow.readers.words import plain_key
 
 
 class _Parsed(NamedTuple):
@@ -26,7 +26,7 @@ class _Parsed(NamedTuple):
     held: bytes  # the lines that wait for the next block
 
 
-def read_text(file: FlowFile) -> Iterator[Chunk]:
+def read_text(file: FlowFile, dialect: Dialect) -> Iterator[Chunk]:
     blocks = read_lines(file)
     head = next(blocks)
     header = find_header(file.name, head.text.decode())
@@ -45,6 +45,7 @@ def read_text(file: FlowFile) -> Iterator[Chunk]:
             parsed.faults[count] = "the file is truncated here"
         chunk = _chunk(file.name, header, parsed, line)
         chunk.skipped["line of units"] += header.units and block is body
+        chunk.dialect = Dialect(header.separator, ".,"[header.decimal_comma], header.named)
         yield chunk
         held = parsed.held
         line += count - held.count(b"\n")
@@ -161,9 +162,9 @@ def _blank_rows_and_headers(
     suspects = pc.is_in(probe, names)
     if suspects.true_count:
         suspects = pc.and_(suspects, pc.is_in(plain(arrays[named - 1]), names))
-    keys, repeats = [column_key(name) for name in header.names], []
+    keys, repeats = [plain_key(name) for name in header.names], []
     for row in pc.indices_nonzero(suspects).to_pylist():
-        found = [column_key(array[row].as_py() or "") for array in arrays]
+        found = [plain_key(array[row].as_py() or "") for array in arrays]
         if found == keys:
             repeats.append(row)
         elif sorted(found) == sorted(keys):

@@ -1,17 +1,24 @@
-"""Some rows of a file or data frame, as they were written, with their columns under keys."""
+"""Some rows of a file or a data frame, as they were written, with their columns under keys."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from ids_mlflow.datasets import kdd
-from ids_mlflow.datasets.columns import column_key
-from ids_mlflow.datasets.limits import MAX_COLUMNS
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.limits import MAX_COLUMNS
+from ids_mlflow.readers.words import plain_key
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a delimited text file is written. What is None is found from the file."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    header: bool | None = None  # without one, the columns are named 0, 1, 2 and so on
 
 
 @dataclass
@@ -26,6 +33,8 @@ class Chunk:
     faults: dict[int, str] = field(default_factory=dict)
     # The positions of the lines that hold nothing but separators.
     blank: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    dialect: Dialect = Dialect()  # as found, in delimited text
+    sparse: bool = False  # as in JSON: a column that none of these rows sets is absent
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -46,12 +55,18 @@ class Chunk:
             raise DataError(f"{self.source}, {fault}; mend the line, or copy the file again")
 
     @classmethod
-    def of(cls, source: str, header: Sequence[str], arrays: Iterable[pa.Array]) -> "Chunk":
+    def of(
+        cls,
+        source: str,
+        header: Sequence[str],
+        arrays: Iterable[pa.Array],
+        key_of: Callable[[str], str] = plain_key,
+    ) -> "Chunk":
         check_width(source, len(header))
         chunk = cls(source, {}, {}, np.empty(0, int))
         for position, (name, array) in enumerate(zip(header, arrays, strict=True)):
-            name = name.strip() if column_key(name) else f"Unnamed: {position}"
-            key = column_key(name)
+            name = name.strip() if key_of(name) else f"Unnamed: {position}"
+            key = key_of(name)
             if key not in chunk.cells:
                 chunk.cells[key], chunk.names[key] = array, name
             elif _same(array, chunk.cells[key]):
@@ -63,24 +78,15 @@ class Chunk:
         chunk.rows = np.arange(1, len(next(iter(chunk.cells.values()), ())) + 1)
         return chunk
 
-    @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> "Chunk":
-        header = [str(name) for name in frame.columns]
-        if len(frame) and all(name.isdigit() for name in header):
-            header = kdd.header_for([str(cell) for cell in frame.iloc[0]]) or header
-        return cls.of("the input", header, (_array(column) for _, column in frame.items()))
+    def renamed(self, header: Sequence[str], key_of: Callable[[str], str]) -> "Chunk":
+        named = Chunk.of(self.source, header, self.cells.values(), key_of)
+        passed_over = self.passed_over | named.passed_over
+        return replace(self, cells=named.cells, names=named.names, passed_over=passed_over)
 
 
 def check_width(source: str, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise DataError(f"{source}: {columns:,} columns, and the limit is {MAX_COLUMNS:,}")
-
-
-def _array(column: pd.Series) -> pa.Array:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pa.array(column.to_numpy())
-    array = pa.array(column.astype("string") if column.dtype == object else column)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def _same(one: pa.Array, other: pa.Array) -> bool:

@@ -12,21 +12,21 @@ import pyarrow as pa
 from ids_mlflow import cache
 from ids_mlflow.console import progress
 from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.cells import Numbers, as_rows, read_words
-from ids_mlflow.datasets.chunk import Chunk
-from ids_mlflow.datasets.columns import column_key
 from ids_mlflow.datasets.dataset import Dataset
-from ids_mlflow.datasets.files import FlowFile
-from ids_mlflow.datasets.labels import too_many_classes
-from ids_mlflow.datasets.limits import MAX_CLASSES, MAX_DISTINCT_WORDS
-from ids_mlflow.datasets.reading import read_chunks
-from ids_mlflow.datasets.sampling import Reservoir, Rows
-from ids_mlflow.datasets.schema import Reading, Schema, find_schema
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.datasets.table import ROW_FIELDS, Column, Table
-from ids_mlflow.datasets.times import read_times
 from ids_mlflow.errors import DataError
 from ids_mlflow.parallel import ordered_map
+from ids_mlflow.preprocessing.sampling import Reservoir, Rows
+from ids_mlflow.preprocessing.table import ROW_FIELDS, Column, Table
+from ids_mlflow.readers.chunk import Chunk
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.readers.limits import MAX_CLASSES, MAX_DISTINCT_WORDS
+from ids_mlflow.schema.cells import Numbers, as_rows, read_words
+from ids_mlflow.schema.columns import column_key
+from ids_mlflow.schema.labels import too_many_classes
+from ids_mlflow.schema.reading import read_chunks
+from ids_mlflow.schema.schema import Reading, Schema, find_schema
+from ids_mlflow.schema.times import read_times
 from ids_mlflow.state import write_record
 
 

@@ -1,17 +1,11 @@
 """Column names: one key for all the spellings of a name."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from ids_mlflow.datasets.cicflowmeter import SPELLINGS
 from ids_mlflow.errors import SettingsError, suggestion
-
-
-def plain_key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold().replace("%", "pct"))
-
+from ids_mlflow.readers.words import plain_key
+from ids_mlflow.schema.cicflowmeter import SPELLINGS
 
 _ALIASES = {plain_key(name): plain_key(names[0]) for names in SPELLINGS for name in names}
 _ALIASES |= {"difficultylevel": "difficulty"}

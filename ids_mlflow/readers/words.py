@@ -1,4 +1,4 @@
-"""Text cells, whichever way they were typed."""
+"""Names and text cells, whichever way they were typed."""
 
 import re
 import unicodedata
@@ -11,6 +11,12 @@ _NUMBER = re.compile(rf"{PLAIN_NUMBER}|[-+]?inf(inity)?", re.ASCII)
 _BLANK = re.compile(
     r"|-|\?|#?n/?a|#n/a n/a|<na>|null|none|\(empty\)|[-+]?nan(\(\w*\))?|-?1\.#(ind|qnan)"
 )
+
+
+@lru_cache(maxsize=8192)
+def plain_key(name: str) -> str:
+    """A column's name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold().replace("%", "pct"))
 
 
 @lru_cache(maxsize=1 << 16)

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from ids_mlflow.datasets.cells import Numbers, distinct
-from ids_mlflow.datasets.columns import plain_key
-from ids_mlflow.datasets.words import plain_word
+from ids_mlflow.readers.words import plain_word
+from ids_mlflow.schema.cells import Numbers, distinct
+from ids_mlflow.schema.columns import plain_key
 
 TIMESTAMP = "timestamp"
 _END = "(src|source|dst|dest|destination|orig|resp|client|server|local|remote)"

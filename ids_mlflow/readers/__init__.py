@@ -1,0 +1,1 @@
+"""Bytes to chunks of named cells, with a module per format. Nothing here knows a data set."""
