@@ -19,7 +19,7 @@ import requests
 import ids_mlflow
 from benchmarks import generate
 from benchmarks.harness import best_of, command, duration, launch, table
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.imaging import METHODS
 
 # Rows, numeric columns, classes, and the categories of a further column.

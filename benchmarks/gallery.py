@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.harness import ROOT
-from ids_mlflow.evaluation.canvas import figure
 from ids_mlflow.imaging import METHODS
+from ids_mlflow.reporting.canvas import figure
 from ids_mlflow.workflows.stages import first_stages
 
 with figure(ROOT / "docs/images/gallery.png", 10, 1.5) as drawing:

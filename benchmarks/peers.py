@@ -25,7 +25,7 @@ from benchmarks.harness import (
     table,
     timed,
 )
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.imaging import IGTD, DeepInsight, Gabor
 from ids_mlflow.preprocessing.balance import balance, edited_neighbours
 from ids_mlflow.workflows.stages import first_stages

@@ -21,7 +21,7 @@ from benchmarks.harness import (
     table,
     timed,
 )
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.tracking.store import client
 from ids_mlflow.workflows.stages import first_stages
 

@@ -8,15 +8,15 @@ from typing import Any
 import click
 
 import ids_mlflow
-from ids_mlflow import cache
-from ids_mlflow.console import show_table
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.console import show_table
+from ids_mlflow._utils.plaintext import without_passwords
+from ids_mlflow._utils.process import own_process
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.source import present
-from ids_mlflow.entry_points import ENTRY_POINTS, EntryPoint
 from ids_mlflow.errors import IdsMlflowError
-from ids_mlflow.parameter import Parameter, as_text
-from ids_mlflow.plaintext import without_passwords
-from ids_mlflow.process import own_process
+from ids_mlflow.settings.entry_points import ENTRY_POINTS, EntryPoint
+from ids_mlflow.settings.parameter import Parameter, as_text
 
 
 @click.group(

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from ids_mlflow._utils.plaintext import without_passwords
+from ids_mlflow._utils.writable import check_cache, check_database
 from ids_mlflow.errors import IdsMlflowError
-from ids_mlflow.plaintext import without_passwords
-from ids_mlflow.writable import check_cache, check_database
 
 
 @contextmanager

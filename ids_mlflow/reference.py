@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ids_mlflow.entry_points import ENTRY_POINTS
 from ids_mlflow.evaluation.metrics import METRICS
-from ids_mlflow.parameter import Parameter, as_text
 from ids_mlflow.search.config import OPTIONS
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES
+from ids_mlflow.settings.entry_points import ENTRY_POINTS
+from ids_mlflow.settings.parameter import Parameter, as_text
 
 _HEAD = """# Parameters and metrics
 

@@ -10,7 +10,7 @@ from helpers import background, own_flows, prepared_from, saved
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.errors import DataError
 from ids_mlflow.settings import parse
 from ids_mlflow.workflows.stages import first_stages
@@ -164,7 +164,7 @@ def test_processes_that_find_damage_together_build_once(tmp_path):
     flip(cache.entry("x", write) / "values")
     script = f"""
 import time
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 def build(folder):
     print("built", file=open({str(tmp_path / "builds")!r}, "a"))
     time.sleep(1)

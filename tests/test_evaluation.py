@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as reference
 
+from ids_mlflow._utils.plaintext import for_markdown, safe_names, without_passwords
 from ids_mlflow.datasets.kdd import KDD99
 from ids_mlflow.evaluation.comparison import Comparison
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.evaluation.predictions import write_predictions
-from ids_mlflow.evaluation.score_figures import draw_outcome
-from ids_mlflow.plaintext import for_markdown, safe_names, without_passwords
+from ids_mlflow.reporting.predictions import write_predictions
+from ids_mlflow.reporting.score_figures import draw_outcome
 
 
 @given(st.integers(0, 10**6), st.integers(2, 6))

@@ -16,9 +16,9 @@ from helpers import QUICK
 import ids_mlflow
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.errors import ModelError
-from ids_mlflow.formats import FORMAT, RECORDS
 from ids_mlflow.search.study import finished
-from ids_mlflow.state import load_state, save_state
+from ids_mlflow.stored.formats import FORMAT, RECORDS
+from ids_mlflow.stored.state import load_state, save_state
 
 ARCHIVES = sorted(Path(__file__).with_name("frozen").glob("*.tar.xz"))
 

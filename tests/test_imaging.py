@@ -24,7 +24,7 @@ from ids_mlflow.imaging import (
 )
 from ids_mlflow.imaging.igtd import ranks
 from ids_mlflow.settings import Settings
-from ids_mlflow.state import load_state, save_state
+from ids_mlflow.stored.state import load_state, save_state
 
 RNG = np.random.default_rng(0)
 # Features 0 to 19 share one factor, and 20 to 40 another.

@@ -172,7 +172,7 @@ def test_a_calibrated_model_inherits_its_training_rows(coded, experiment):
 
 def test_unknown_training_rows_are_said_to_be_so(coded, experiment, store, capsys, monkeypatch):
     result, _, data = coded
-    monkeypatch.setattr("ids_mlflow.evaluation.score_figures.draw_outcome", lambda *_: None)
+    monkeypatch.setattr("ids_mlflow.reporting.score_figures.draw_outcome", lambda *_: None)
     record = Path(mlflow.artifacts.download_artifacts(run_id=result.run_id), "data/trained_on.npz")
     shutil.move(record, "aside")
     try:

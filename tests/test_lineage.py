@@ -15,7 +15,7 @@ import pytest
 from helpers import BIN, IDS, ROOT, own_flows, run, run_id_in, saved
 
 import ids_mlflow
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.errors import DataError, ModelError
 from ids_mlflow.tracking.lineage import restore_stages
 

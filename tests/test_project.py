@@ -12,10 +12,10 @@ from helpers import IDS, ROOT, free_port, run
 
 import ids_mlflow
 from ids_mlflow.cli import cli
-from ids_mlflow.entry_points import ENTRY_POINTS, entry_point
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.reference import reference_page
 from ids_mlflow.settings import resolve
+from ids_mlflow.settings.entry_points import ENTRY_POINTS, entry_point
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 MLPROJECT = yaml.safe_load((ROOT / "MLproject").read_text())

@@ -19,8 +19,8 @@ from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.scoring_server import invocations
 
 import ids_mlflow
+from ids_mlflow._utils.output import table_writer
 from ids_mlflow.errors import DataError, SettingsError
-from ids_mlflow.output import table_writer
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.table import Column, Flows
 from ids_mlflow.readers import files

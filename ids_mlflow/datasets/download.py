@@ -9,8 +9,8 @@ import requests
 import tenacity
 from urllib3.exceptions import HTTPError, MaxRetryError
 
-from ids_mlflow import cache
-from ids_mlflow.console import progress, say
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.console import progress, say
 from ids_mlflow.datasets.dataset import Download
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers.files import sha256

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ids_mlflow import cache
-from ids_mlflow.console import say
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.console import say
 from ids_mlflow.datasets import demo
 from ids_mlflow.datasets.catalog import DATASETS, recognise
 from ids_mlflow.datasets.dataset import Dataset, Files

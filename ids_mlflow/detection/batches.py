@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ids_mlflow.console import progress, say
+from ids_mlflow._utils.console import progress, say
+from ids_mlflow._utils.parallel import cores, ordered_map
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import DataError, listing
-from ids_mlflow.parallel import cores, ordered_map
 from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile, flow_files

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
+from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import class_odds
 from ids_mlflow.detection.thresholds import Signals
-from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.settings import Settings
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ids_mlflow._utils.parallel import blocks, cores, ordered_map
 from ids_mlflow.detection.explain import top_columns
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule, Verdicts
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.imaging.base import Imager
-from ids_mlflow.parallel import blocks, cores, ordered_map
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.table import Column, Flows
 from ids_mlflow.readers.chunk import Chunk

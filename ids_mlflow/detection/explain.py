@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.detection.rule import Verdicts, class_odds
-from ids_mlflow.parallel import blocks
 
 if TYPE_CHECKING:
     from ids_mlflow.detection.detector import Detector

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ids_mlflow._utils.parallel import blocks, cores, ordered_map
 from ids_mlflow.detection.cross_fitting import (
     Logits,
     Refit,
@@ -19,7 +20,6 @@ from ids_mlflow.detection.thresholds import check_enough
 from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.networks.baseline_training import train_baseline
-from ids_mlflow.parallel import blocks, cores, ordered_map
 from ids_mlflow.preprocessing.parts import check_sizes
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.settings import Settings

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from ids_mlflow.console import muted
+from ids_mlflow._utils.console import muted
 
 _PIXELS_PER_BATCH = 1 << 15  # small enough for the feature maps to stay in the processor's cache
 

@@ -8,11 +8,11 @@ from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.detection.runtime import Runtime
 from ids_mlflow.errors import ModelError
-from ids_mlflow.formats import FORMAT
 from ids_mlflow.imaging import transformer
-from ids_mlflow.migrations import format_of
 from ids_mlflow.preprocessing.encode import Encoder
-from ids_mlflow.state import (
+from ids_mlflow.stored.formats import FORMAT
+from ids_mlflow.stored.migrations import format_of
+from ids_mlflow.stored.state import (
     load_state,
     read_json,
     read_record,

@@ -9,16 +9,16 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from ids_mlflow.console import progress
+from ids_mlflow._utils.console import progress
+from ids_mlflow._utils.parallel import cores, ordered_map
+from ids_mlflow._utils.tables import named
 from ids_mlflow.detection.detector import BLANK_LINE, Detector
 from ids_mlflow.errors import DataError
-from ids_mlflow.parallel import cores, ordered_map
 from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.schema.identifiers import identifier_by_name
 from ids_mlflow.schema.reading import first_chunk, read_chunks
-from ids_mlflow.tables import named
 
 _OWN_COLUMNS = {"prediction", "attack_score", "novelty_only", "explanation", "note", "file", "row"}
 # Fewer than so many say nothing of a file: a log that was just begun may be half a line long.
@@ -143,7 +143,7 @@ def _tally(detector: Detector, flows: Flows, notes: dict[int, str], predicted: n
         flows = Flows(np.delete(flows.values, [*notes], axis=0), flows.columns)
         predicted = np.delete(predicted, [*notes])
     tally = Tally(Counter(scored=len(predicted), flagged=int(np.count_nonzero(predicted))))
-    unknown, outside = detector.encoder.strangers(flows)
+    unknown, outside = detector.encoder.out_of_range(flows)
     for name, mask, by_column in (
         ("unknown_category", unknown, tally.unknown),
         ("out_of_range", outside, tally.outside),

@@ -1,1 +1,1 @@
-"""Metrics, tables and figures."""
+"""Metrics and statistics: numbers only."""

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ids_mlflow.evaluation.canvas import figure
+from ids_mlflow._utils.plaintext import markdown_table
+from ids_mlflow._utils.tables import write_rows
 from ids_mlflow.evaluation.metrics import METRICS, by_flow_key, differs_by_flow, merit
-from ids_mlflow.plaintext import markdown_table
-from ids_mlflow.tables import write_rows
+from ids_mlflow.reporting.canvas import figure
 
 _COSTS = {
     "seconds/imaging": "imaging s",

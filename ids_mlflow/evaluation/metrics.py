@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ids_mlflow._utils.plaintext import safe_names
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.plaintext import safe_names
 
 METRICS = {
     "accuracy": "The share of rows with the right class.",

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
+from ids_mlflow._utils.parallel import blocks, cores, ordered_map
 from ids_mlflow.errors import DataError, SettingsError
-from ids_mlflow.parallel import blocks, cores, ordered_map
 
 _CELLS_PER_BLOCK = 1 << 19  # stays in the processor's cache
 

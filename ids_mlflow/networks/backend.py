@@ -3,8 +3,8 @@
 import logging
 import os
 
-from ids_mlflow.console import muted
-from ids_mlflow.parallel import cores
+from ids_mlflow._utils.console import muted
+from ids_mlflow._utils.parallel import cores
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Memory is taken as needed, so that parallel trials can share a GPU.

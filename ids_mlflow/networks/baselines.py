@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ids_mlflow.parallel import cores
+from ids_mlflow._utils.parallel import cores
 
 
 def _forest(seed: int) -> Any:

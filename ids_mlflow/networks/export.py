@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from ids_mlflow.console import muted
+from ids_mlflow._utils.console import muted
 
 
 def to_litert(network: Any) -> bytes:

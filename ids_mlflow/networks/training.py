@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax
 
+from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.errors import ModelError
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.networks.architectures import build_network
 from ids_mlflow.networks.backend import keras, tf
-from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.prior import Correction, best_correction, prior_shift
 from ids_mlflow.settings import Settings

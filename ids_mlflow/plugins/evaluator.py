@@ -70,8 +70,8 @@ class IdsEvaluator(ModelEvaluator):
     ) -> dict[str, float]:
         """Log an outcome. This project's own runs come in here, since they have theirs already."""
         from ids_mlflow.evaluation.metrics import all_metrics
-        from ids_mlflow.evaluation.predictions import write_predictions
-        from ids_mlflow.evaluation.score_figures import draw_outcome
+        from ids_mlflow.reporting.predictions import write_predictions
+        from ids_mlflow.reporting.score_figures import draw_outcome
 
         metrics = all_metrics(outcome, prefix)
         run.metrics(metrics, model_id=model_id)

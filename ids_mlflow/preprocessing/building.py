@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ids_mlflow import cache
-from ids_mlflow.console import progress
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.console import progress
+from ids_mlflow._utils.parallel import ordered_map
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.dataset import Dataset
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.errors import DataError
-from ids_mlflow.parallel import ordered_map
 from ids_mlflow.preprocessing.sampling import Reservoir, Rows
 from ids_mlflow.preprocessing.table import ROW_FIELDS, Column, Table
 from ids_mlflow.readers.chunk import Chunk
@@ -27,7 +27,7 @@ from ids_mlflow.schema.labels import too_many_classes
 from ids_mlflow.schema.reading import read_chunks
 from ids_mlflow.schema.schema import Reading, Schema, find_schema
 from ids_mlflow.schema.times import read_times
-from ids_mlflow.state import write_record
+from ids_mlflow.stored.state import write_record
 
 
 def load_table(source: Source, reading: Reading = Reading()) -> Table:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.errors import DataError, SettingsError, suggestion
-from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.sampling import sample_positions
 from ids_mlflow.preprocessing.second_labels import second_label

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.parallel import blocks
+from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.preprocessing.table import Table
 
 

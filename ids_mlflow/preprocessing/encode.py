@@ -146,7 +146,7 @@ class Encoder:
             for at in np.flatnonzero(sparse | wordy)
         }
 
-    def strangers(self, flows: Flows) -> tuple[np.ndarray, np.ndarray]:
+    def out_of_range(self, flows: Flows) -> tuple[np.ndarray, np.ndarray]:
         """Two masks like the values: the unknown categories, and the numbers out of range."""
         outside = (flows.values < self.low_) | (flows.values > self.high_)
         unknown = np.zeros_like(outside)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ids_mlflow.parallel import blocks, cores, ordered_map
+from ids_mlflow._utils.parallel import blocks, cores, ordered_map
 from ids_mlflow.preprocessing.duplicates import hash_rows
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.table import Column

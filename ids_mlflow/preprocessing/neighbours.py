@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 from sklearn.base import BaseEstimator
 
-from ids_mlflow.parallel import cores
+from ids_mlflow._utils.parallel import cores
 
 
 class TreeNeighbours(BaseEstimator):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.errors import DataError
-from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing import report, split
 from ids_mlflow.preprocessing.balance import balance
 from ids_mlflow.preprocessing.clean import SAMPLE_CELLS, Cleaned, clean
@@ -21,16 +21,16 @@ from ids_mlflow.preprocessing.split import PARTS
 from ids_mlflow.preprocessing.table import Table
 from ids_mlflow.schema.classes import Renames, read_label_map
 from ids_mlflow.settings import Settings
-from ids_mlflow.state import save_state, write_record
+from ids_mlflow.stored.state import save_state, write_record
 
 # Where the files lie does not matter: the table's name stands for their content.
-_NO_BEARING = ("recipe", "data", "val_data", "test_data", "label_map")
+_IRRELEVANT = ("recipe", "data", "val_data", "test_data", "label_map")
 
 
 def prepare(table: Table, settings: Settings) -> Prepared:
     renames = read_label_map(settings.label_map)
-    bearing = {k: v for k, v in settings.of("data").items() if k not in _NO_BEARING}
-    name = cache.name_of("prepared", table.folder.name, bearing, renames)
+    relevant = {k: v for k, v in settings.of("data").items() if k not in _IRRELEVANT}
+    name = cache.name_of("prepared", table.folder.name, relevant, renames)
     build = partial(_build, table, settings, renames)
     return Prepared(table, cache.entry(name, build, table.folder))
 

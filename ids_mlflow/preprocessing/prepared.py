@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.sampling import sample_positions
 from ids_mlflow.preprocessing.table import Flows, Table
-from ids_mlflow.state import load_state, read_record
+from ids_mlflow.stored.state import load_state, read_record
 
 # Encoded rows up to this size are kept, so that each epoch need not encode them again.
 _MAX_KEPT_CELLS = 50_000_000

@@ -1,4 +1,4 @@
-"""Keep a bounded random sample of a stream, without losing its rare labels."""
+"""Stratified reservoir sampling: a bounded sample of a stream that keeps its rare labels."""
 
 import numpy as np
 
@@ -14,9 +14,9 @@ def rank_within(groups: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def keep_rare(labels: np.ndarray, lots: np.ndarray, size: int) -> np.ndarray:
-    """The positions of the `size` lowest lots, after a quarter has been shared among the labels."""
-    order = np.argsort(lots)
+def keep_rare(labels: np.ndarray, keys: np.ndarray, size: int) -> np.ndarray:
+    """The rows with the lowest random keys, after a quarter has been shared among the labels."""
+    order = np.argsort(keys)
     floor = max(1, size // (4 * max(1, int(np.count_nonzero(np.bincount(labels))))))
     optional = rank_within(labels[order]) >= floor
     return np.sort(order[np.argsort(optional, kind="stable")[:size]])
@@ -35,13 +35,13 @@ class Reservoir:
         self._parts: list[Rows] = []
 
     def add(self, rows: Rows) -> None:
-        self._parts.append({**rows, "lot": self._rng.random(len(rows["label"]))})
-        if sum(len(part["lot"]) for part in self._parts) > 1.5 * self._size:
+        self._parts.append({**rows, "key": self._rng.random(len(rows["label"]))})
+        if sum(len(part["key"]) for part in self._parts) > 1.5 * self._size:
             self._parts = [self.sample()]
 
     def sample(self) -> Rows:
         def joined(name: str) -> np.ndarray:
             return np.concatenate([part[name] for part in self._parts])
 
-        kept = keep_rare(joined("label"), joined("lot"), self._size)
+        kept = keep_rare(joined("label"), joined("key"), self._size)
         return {name: joined(name)[kept] for name in self._parts[0]}

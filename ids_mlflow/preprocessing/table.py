@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ids_mlflow.state import read_record
+from ids_mlflow.stored.state import read_record
 
 # Besides its values, each row has its label's number, its file's, and its own in that file.
 ROW_FIELDS = {"label": np.int16, "file": np.int32, "row": np.uint32}

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import IO, cast
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers import limits
 

@@ -8,9 +8,9 @@ from typing import Any
 
 from ids_mlflow.errors import SettingsError, suggestion
 from ids_mlflow.evaluation.metrics import METRICS
-from ids_mlflow.parameter import Parameter
 from ids_mlflow.search.space import Space, read_space
 from ids_mlflow.settings import parse, read_yaml
+from ids_mlflow.settings.parameter import Parameter
 
 COST = "microseconds_per_flow"
 OPTIONS = {

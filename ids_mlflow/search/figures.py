@@ -13,12 +13,12 @@ from matplotlib.colors import Normalize
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from ids_mlflow.evaluation.canvas import figure, short
+from ids_mlflow._utils.tables import write_rows
 from ids_mlflow.evaluation.metrics import merit
-from ids_mlflow.parameter import as_text
+from ids_mlflow.reporting.canvas import figure, short
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.study import finished, title_of
-from ids_mlflow.tables import write_rows
+from ids_mlflow.settings.parameter import as_text
 
 
 def draw_study(folder: Path, job: Job, study: optuna.Study) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.errors import ModelError
 from ids_mlflow.evaluation.metrics import LOWER_IS_BETTER, merit
 from ids_mlflow.search.config import Config

@@ -7,13 +7,13 @@ from typing import Any
 import optuna
 from optuna.distributions import distribution_to_json
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.errors import SettingsError, listing
-from ids_mlflow.formats import FORMAT
-from ids_mlflow.migrations import format_of, settings_known_to
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.space import references, within
 from ids_mlflow.search.study import open_storage
+from ids_mlflow.stored.formats import FORMAT
+from ids_mlflow.stored.migrations import format_of, settings_known_to
 from ids_mlflow.tracking.store import get_run
 
 _PATIENCE = 30  # seconds to wait for the machine that is setting the study up

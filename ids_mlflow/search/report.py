@@ -8,11 +8,11 @@ from typing import Any
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from ids_mlflow.parameter import as_text
-from ids_mlflow.plaintext import for_markdown, markdown_table
+from ids_mlflow._utils.plaintext import for_markdown, markdown_table
+from ids_mlflow._utils.tables import write_rows
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.study import finished, state_of, title_of
-from ids_mlflow.tables import write_rows
+from ids_mlflow.settings.parameter import as_text
 
 Standings = list[tuple[FrozenTrial, list[float]]]
 

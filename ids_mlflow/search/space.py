@@ -13,9 +13,9 @@ from optuna.distributions import (
 
 from ids_mlflow.errors import SettingsError, suggestion
 from ids_mlflow.imaging.pad import grid_of
-from ids_mlflow.parameter import as_text
-from ids_mlflow.recipes import recipe_values
 from ids_mlflow.settings import PARAMETERS, STAGES, Settings, resolve
+from ids_mlflow.settings.parameter import as_text
+from ids_mlflow.settings.recipes import recipe_values
 
 Space = dict[str, BaseDistribution]
 _RANGE_KEYS = ("low", "high", "log", "step")
@@ -41,7 +41,7 @@ def read_space(search: Mapping[str, Any]) -> Space:
 
 
 def suggest(trial: Trial, space: Space, base: Mapping[str, Any]) -> dict[str, Any]:
-    """Values for the settings that have a bearing on the trial's method."""
+    """Values for the settings that are relevant to the trial's method."""
     # A reference trial may have values outside the space, which Optuna cannot hold as parameters.
     values = dict(trial.user_attrs.get("outside", {}))
     for name, distribution in space.items():

@@ -16,12 +16,12 @@ from optuna.storages import RDBStorage, RetryHeartbeatStaleTrialCallback
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.plaintext import redacted, without_passwords
+from ids_mlflow._utils.writable import check_database
 from ids_mlflow.errors import ModelError, SettingsError, StoreError
-from ids_mlflow.plaintext import redacted, without_passwords
 from ids_mlflow.tracking.database import create_whole
 from ids_mlflow.tracking.liveness import end_if_running
-from ids_mlflow.writable import check_database
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)

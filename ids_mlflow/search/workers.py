@@ -13,11 +13,11 @@ from math import ceil, inf
 
 from mlflow.exceptions import MlflowException
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
+from ids_mlflow._utils.parallel import cores
+from ids_mlflow._utils.plaintext import without_passwords
+from ids_mlflow._utils.process import own_process
 from ids_mlflow.errors import IdsMlflowError, SettingsError
-from ids_mlflow.parallel import cores
-from ids_mlflow.plaintext import without_passwords
-from ids_mlflow.process import own_process
 
 Work = Callable[[], object]
 _THREAD_VARIABLES = (

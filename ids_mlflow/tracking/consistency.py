@@ -6,13 +6,13 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.errors import ModelError
 from ids_mlflow.imaging import transformer
-from ids_mlflow.parallel import blocks
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.table import Table
-from ids_mlflow.state import load_state
+from ids_mlflow.stored.state import load_state
 
 _UNREADABLE = (OSError, EOFError, ValueError, LookupError, TypeError, BadZipFile, ModelError)
 

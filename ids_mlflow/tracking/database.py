@@ -9,9 +9,9 @@ from mlflow.store.db.db_types import DATABASE_ENGINES
 from sqlalchemy import Engine, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
+from ids_mlflow._utils.plaintext import redacted, without_passwords
+from ids_mlflow._utils.writable import check_database, sqlite_file
 from ids_mlflow.errors import StoreError
-from ids_mlflow.plaintext import redacted, without_passwords
-from ids_mlflow.writable import check_database, sqlite_file
 
 # MLflow and Optuna fill these while they set a store up.
 _BOOKKEEPING = {"alembic_version", "version_info", "workspaces"}

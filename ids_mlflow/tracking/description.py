@@ -2,8 +2,8 @@
 
 from mlflow.entities import Run
 
+from ids_mlflow._utils.plaintext import for_markdown
 from ids_mlflow.evaluation.standing import with_copies
-from ids_mlflow.plaintext import for_markdown
 
 _DESCRIBED = """dataset data task split method recipe network balance epochs seed
 false_alarm_rate decision""".split()

@@ -9,9 +9,9 @@ import sys
 import mlflow
 from mlflow.cli import cli
 
+from ids_mlflow._utils.writable import check_database
 from ids_mlflow.errors import StoreError
 from ids_mlflow.tracking.database import prepare_store
-from ids_mlflow.writable import check_database
 
 if __name__ == "__main__":
     try:

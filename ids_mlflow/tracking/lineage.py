@@ -13,12 +13,12 @@ import mlflow
 import yaml
 from mlflow.entities import DatasetInput, InputTag
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.errors import ModelError
-from ids_mlflow.parameter import as_text
 from ids_mlflow.plugins.dataset import FlowDataset, FlowSource
-from ids_mlflow.state import read_json, write_json
+from ids_mlflow.settings.parameter import as_text
+from ids_mlflow.stored.state import read_json, write_json
 from ids_mlflow.tracking.consistency import stages_agree
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.store import client, get_run

@@ -9,7 +9,7 @@ import mlflow
 from filelock import FileLock, Timeout
 from mlflow.exceptions import MlflowException
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.tracking.store import client
 
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
 from ids_mlflow.tracking.store import client
 
 _FLAG = "ids.lock."

@@ -20,7 +20,7 @@ import ids_mlflow
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.storage import load_detector, save_detector
 from ids_mlflow.errors import ModelError
-from ids_mlflow.formats import FORMAT, LOADER_MODULE
+from ids_mlflow.stored.formats import FORMAT, LOADER_MODULE
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.store import client, get_run, watched
 

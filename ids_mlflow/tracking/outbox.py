@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 import mlflow
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
+from ids_mlflow._utils.plaintext import without_passwords
 from ids_mlflow.errors import StoreError
-from ids_mlflow.plaintext import without_passwords
 from ids_mlflow.tracking import server as servers
 from ids_mlflow.tracking.server import Server, in_background, settle
 

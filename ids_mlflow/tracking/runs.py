@@ -17,18 +17,18 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import is_local_uri
 
-from ids_mlflow import cache
-from ids_mlflow.console import say
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.console import say
+from ids_mlflow._utils.plaintext import without_passwords
+from ids_mlflow._utils.writable import check_database, check_writable, obstacle
 from ids_mlflow.errors import StoreError
-from ids_mlflow.parameter import as_text
-from ids_mlflow.plaintext import without_passwords
 from ids_mlflow.plugins.context import IdsRunContext
-from ids_mlflow.state import write_json
+from ids_mlflow.settings.parameter import as_text
+from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.liveness import close_dead_runs, sign_of_life
 from ids_mlflow.tracking.outbox import Outbox
 from ids_mlflow.tracking.server import impatient
 from ids_mlflow.tracking.store import client, get_run, server
-from ids_mlflow.writable import check_database, check_writable, obstacle
 
 _MAX_VALUE_LENGTH = 5000
 

@@ -18,9 +18,9 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
+from ids_mlflow._utils.plaintext import redacted
 from ids_mlflow.errors import StoreError
-from ids_mlflow.plaintext import redacted
 
 T = TypeVar("T")
 PULSE = 3.0  # seconds between two looks at the server

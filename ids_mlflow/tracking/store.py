@@ -12,12 +12,12 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.plaintext import redacted
+from ids_mlflow._utils.writable import check_cache
 from ids_mlflow.errors import ModelError
-from ids_mlflow.plaintext import redacted
 from ids_mlflow.tracking.database import prepare_store
 from ids_mlflow.tracking.server import Server, Watched
-from ids_mlflow.writable import check_cache
 
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")

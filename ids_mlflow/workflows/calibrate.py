@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.batches import say_counts
 from ids_mlflow.detection.benign import benign_signals
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.storage import load_detector
-from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import listing
+from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import detector_folder, log_detector, run_of
 from ids_mlflow.tracking.registry import check_name

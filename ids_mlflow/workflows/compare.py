@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from ids_mlflow import cache
-from ids_mlflow.console import say, show_table
+from ids_mlflow._utils import cache
+from ids_mlflow._utils.console import say, show_table
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.fitting import check_trainable
-from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.comparison import Comparison
 from ids_mlflow.settings import PARAMETERS, STAGES, Settings, resolve
+from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking import store
 from ids_mlflow.tracking.liveness import close_dead_runs
 from ids_mlflow.tracking.runs import Run, tracked
@@ -21,7 +21,7 @@ from ids_mlflow.workflows.logs import log_setup
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle
 from ids_mlflow.workflows.summary import show_run
-from ids_mlflow.workflows.training import train_and_log
+from ids_mlflow.workflows.training_run import train_and_log
 
 _KEY = "ids.comparison"
 

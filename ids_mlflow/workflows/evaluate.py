@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.batches import say_counts
 from ids_mlflow.detection.labelled import Labelled, judge_labelled
 from ids_mlflow.detection.labelling import Labelling
-from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
 from ids_mlflow.schema.classes import read_label_map
-from ids_mlflow.state import write_json
+from ids_mlflow.settings.entry_points import entry_point
+from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import fetch_detector, run_of
 from ids_mlflow.tracking.runs import tracked

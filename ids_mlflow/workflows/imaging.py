@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from ids_mlflow.console import say
-from ids_mlflow.entry_points import entry_point
+from ids_mlflow._utils.console import say
 from ids_mlflow.errors import SettingsError
-from ids_mlflow.evaluation.export import export_npz, export_png
+from ids_mlflow.reporting.export import export_npz, export_png
+from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import first_stages
 

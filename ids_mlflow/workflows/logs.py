@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.detection import explain
 from ids_mlflow.detection.detector import Detector
-from ids_mlflow.evaluation import image_figures
-from ids_mlflow.evaluation.data_report import as_markdown
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.evaluation.standing import UNTRAINED, standing
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.preprocessing.fingerprints import fingerprint_rows
 from ids_mlflow.preprocessing.prepared import Part
 from ids_mlflow.preprocessing.sampling import rank_within
-from ids_mlflow.state import write_json
+from ids_mlflow.reporting import image_figures
+from ids_mlflow.reporting.data_report import as_markdown
+from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs, write_settings
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.runs import Run

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ids_mlflow._utils.tables import named
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.fitting import Judge, judge_rows
@@ -9,7 +10,6 @@ from ids_mlflow.detection.labelled import Labelled
 from ids_mlflow.evaluation.metrics import scores
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.preprocessing.prepared import Part, Prepared
-from ids_mlflow.tables import named
 
 _EASIEST = 21  # KDDTest-21 lacks the rows that all 21 of its authors' classifiers got right
 

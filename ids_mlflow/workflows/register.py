@@ -8,11 +8,11 @@ from mlflow.entities.model_registry import ModelVersion
 
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.detector import Detector
-from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.imaging import METHODS
 from ids_mlflow.schema.classes import read_label_map
 from ids_mlflow.settings import Settings
+from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking import registry, store
 from ids_mlflow.tracking.registry import CHALLENGER, CHAMPION, Registered
 from ids_mlflow.workflows.contest import ComparisonFiles, NoContest, contest, entrant_of

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from mlflow.entities import Run
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.promises import broken_promise
 from ids_mlflow.errors import ModelError

@@ -8,24 +8,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
 from ids_mlflow.datasets.source import Source, locate
 from ids_mlflow.errors import SettingsError, listing
-from ids_mlflow.evaluation.data_report import as_lines
 from ids_mlflow.evaluation.metrics import scores
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.imaging import METHODS, transformer
 from ids_mlflow.imaging.base import Imager
-from ids_mlflow.imaging.fitting import fitted_imager
-from ids_mlflow.parameter import as_text
+from ids_mlflow.imaging.cached import fitted_imager
 from ids_mlflow.preprocessing.building import load_table
 from ids_mlflow.preprocessing.clean import kept_labels
 from ids_mlflow.preprocessing.prepare import prepare
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.table import Table
+from ids_mlflow.reporting.data_report import as_lines
 from ids_mlflow.schema.schema import Reading
 from ids_mlflow.settings import STAGE_OF, STAGES, Settings, parse, resolve
-from ids_mlflow.state import load_state
+from ids_mlflow.settings.parameter import as_text
+from ids_mlflow.stored.state import load_state
 
 
 class Stopwatch:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ids_mlflow.console import show_table
+from ids_mlflow._utils.console import show_table
 from ids_mlflow.evaluation.metrics import by_flow_key, differs_by_flow
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.ui import directions

@@ -11,9 +11,8 @@ import mlflow
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from ids_mlflow.console import say, show_table
+from ids_mlflow._utils.console import say, show_table
 from ids_mlflow.detection.fitting import check_trainable
-from ids_mlflow.entry_points import entry_point
 from ids_mlflow.errors import ModelError, SettingsError, listing
 from ids_mlflow.search import report
 from ids_mlflow.search.config import COST, Config, read_config
@@ -24,6 +23,7 @@ from ids_mlflow.search.space import check_extremes, without_prime_pads
 from ids_mlflow.search.study import fill, finished, storage_url, title_of
 from ids_mlflow.search.workers import run_locally, run_on_ray
 from ids_mlflow.settings import STAGES, resolve
+from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.tracking.runs import Run, tracked
 from ids_mlflow.tracking.store import get_run, is_server
@@ -32,7 +32,7 @@ from ids_mlflow.workflows.register import check_registrable, promote
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle
 from ids_mlflow.workflows.summary import show_run, show_scores
-from ids_mlflow.workflows.training import train_and_log
+from ids_mlflow.workflows.training_run import train_and_log
 from ids_mlflow.workflows.trials import work
 
 _PATHS = ("data", "val_data", "test_data", "label_map")

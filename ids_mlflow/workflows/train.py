@@ -3,7 +3,7 @@
 from typing import Any
 
 from ids_mlflow.detection.fitting import check_trainable
-from ids_mlflow.entry_points import entry_point
+from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import first_stages
 
@@ -19,7 +19,7 @@ def train(*, from_run: str | None = None, register: str | None = None, **given: 
     from ids_mlflow.tracking.ui import command
     from ids_mlflow.workflows.register import check_registrable, promote
     from ids_mlflow.workflows.summary import show_run
-    from ids_mlflow.workflows.training import train_and_log
+    from ids_mlflow.workflows.training_run import train_and_log
 
     if register:
         check_registrable(register, stages.settings, stages.kept_labels)

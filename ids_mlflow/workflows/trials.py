@@ -14,13 +14,13 @@ import optuna
 from optuna.trial import FrozenTrial
 from threadpoolctl import threadpool_limits
 
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
+from ids_mlflow._utils.plaintext import without_passwords
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.fitting import Judge
 from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.plaintext import without_passwords
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.search.config import COST
 from ids_mlflow.search.job import Job

@@ -17,8 +17,8 @@ from ids_mlflow.errors import SettingsError, suggestion
 from ids_mlflow.imaging import METHODS
 from ids_mlflow.networks.architectures import ARCHITECTURES
 from ids_mlflow.networks.baselines import BASELINES
-from ids_mlflow.parameter import Parameter
-from ids_mlflow.recipes import recipe_values
+from ids_mlflow.settings.parameter import Parameter
+from ids_mlflow.settings.recipes import recipe_values
 
 STAGES = ("data", "imaging", "training")
 # The data settings that only change what is learnt from the training rows.
@@ -225,9 +225,9 @@ class Settings:
         return {name: value for name, value in self.of("data").items() if name not in _FITTING}
 
     def of(self, *stages: str) -> dict[str, Any]:
-        """The settings of these stages that have a bearing on this method."""
+        """The settings of these stages that are relevant to this method."""
         own = METHODS[self.method].settings if self.method in METHODS else ()
-        bearing = {
+        relevant = {
             "data": STAGE_OF,
             "imaging": ("method", *own),
             "training": ("seed", "prior_correction", "decision", "false_alarm_rate")
@@ -237,7 +237,7 @@ class Settings:
         return {
             name: getattr(self, name)
             for name, stage in STAGE_OF.items()
-            if stage in stages and name in bearing[stage]
+            if stage in stages and name in relevant[stage]
         }
 
 

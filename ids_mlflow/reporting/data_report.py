@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ids_mlflow._utils.plaintext import for_markdown, markdown_table
 from ids_mlflow.errors import listing
-from ids_mlflow.plaintext import for_markdown, markdown_table
 from ids_mlflow.preprocessing.split import MIN_PER_SIDE
 
 

@@ -12,8 +12,8 @@ from typing import IO, Any, cast
 
 import pyarrow as pa
 
+from ids_mlflow._utils.tables import write_columns
 from ids_mlflow.errors import SettingsError
-from ids_mlflow.tables import write_columns
 
 _UNWRITTEN = {".json", ".tsv", ".xls", ".xlsx", ".xml", ".arff", ".feather", ".arrow"}
 _UNWRITTEN |= {".zip", ".tar", ".bz2", ".xz", ".zst"}

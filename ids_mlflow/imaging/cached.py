@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.datasets import kdd
 from ids_mlflow.imaging import METHODS, transformer
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.schema.columns import column_key
 from ids_mlflow.settings import Settings
-from ids_mlflow.state import load_state, save_state
+from ids_mlflow.stored.state import load_state, save_state
 
 _FITTED_CELLS = 16_000_000
 

@@ -17,9 +17,9 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from ids_mlflow import __version__
-from ids_mlflow.console import say
+from ids_mlflow._utils.console import say
+from ids_mlflow._utils.parallel import cores
 from ids_mlflow.errors import DataError
-from ids_mlflow.parallel import cores
 
 # In each entry: its files' checksums, an id of this build, and that of its parent's.
 MANIFEST = "manifest.json"

@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from ids_mlflow._utils.tables import named, write_columns
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.tables import named, write_columns
 
 _MAX_CSV_ROWS = 1_000_000  # about what a spreadsheet opens
 

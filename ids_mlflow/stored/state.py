@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ids_mlflow.errors import ModelError, listing
-from ids_mlflow.formats import FORMAT, RECORDS
-from ids_mlflow.migrations import upgrade
+from ids_mlflow.stored.formats import FORMAT, RECORDS
+from ids_mlflow.stored.migrations import upgrade
 
 T = TypeVar("T")
 

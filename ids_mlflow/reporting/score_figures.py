@@ -7,10 +7,10 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import StrMethodFormatter
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
-from ids_mlflow.evaluation.canvas import figure, line_style, short
+from ids_mlflow._utils.tables import write_matrix, write_rows
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.preprocessing.sampling import sample_positions
-from ids_mlflow.tables import write_matrix, write_rows
+from ids_mlflow.reporting.canvas import figure, line_style, short
 
 _MAX_ANNOTATED = 45
 _MAX_CURVES = 40

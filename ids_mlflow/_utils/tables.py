@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from ids_mlflow.plaintext import FORMULA, for_spreadsheet
+from ids_mlflow._utils.plaintext import FORMULA, for_spreadsheet
 
 
 def write_rows(path: Path, rows: Iterable[Sequence[object]]) -> None:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ids_mlflow.console import progress, say
+from ids_mlflow._utils.console import progress, say
 from ids_mlflow.plugins.evaluator import IdsEvaluator
 from ids_mlflow.settings import STAGES
 from ids_mlflow.tracking.models import detector_folder, log_detector

@@ -9,8 +9,8 @@ from typing import Any, TypeVar, cast
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.guard import guarded
-from ids_mlflow.parameter import Parameter
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES, parse, read_yaml
+from ids_mlflow.settings.parameter import Parameter
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ids_mlflow.errors import ModelError
-from ids_mlflow.formats import FORMAT
+from ids_mlflow.stored.formats import FORMAT
 
 Fields = dict[str, Any]
 

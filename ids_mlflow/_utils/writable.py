@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ids_mlflow import cache
+from ids_mlflow._utils import cache
 from ids_mlflow.errors import StoreError
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from ids_mlflow.evaluation.canvas import figure, short
+from ids_mlflow._utils.tables import write_matrix, write_rows
 from ids_mlflow.imaging.base import Imager
-from ids_mlflow.tables import write_matrix, write_rows
+from ids_mlflow.reporting.canvas import figure, short
 
 SAMPLES_PER_CLASS = 4
 MAX_CLASSES_SHOWN = 40

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.lib import format as npy
 
+from ids_mlflow._utils.parallel import blocks
+from ids_mlflow._utils.plaintext import safe_names
 from ids_mlflow.imaging.base import Imager
-from ids_mlflow.parallel import blocks
-from ids_mlflow.plaintext import safe_names
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.split import PARTS
 

@@ -1,0 +1,13 @@
+"""Every parameter once: the pipeline's settings, the recipes, and the entry points' own."""
+
+from ids_mlflow.settings.pipeline import (
+    PARAMETERS,
+    STAGE_OF,
+    STAGES,
+    Settings,
+    parse,
+    read_yaml,
+    resolve,
+)
+
+__all__ = ["PARAMETERS", "STAGES", "STAGE_OF", "Settings", "parse", "read_yaml", "resolve"]
