@@ -35,6 +35,7 @@ class Chunk:
     blank: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     dialect: Dialect = Dialect()  # as found, in delimited text
     sparse: bool = False  # as in JSON: a column that none of these rows sets is absent
+    exporter: str | None = None  # what made these flows from a capture, with its settings
 
     def __len__(self) -> int:
         return len(self.rows)

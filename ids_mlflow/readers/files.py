@@ -1,24 +1,42 @@
-"""From a file, folder or glob to byte streams, unpacking .gz and .zip on the way."""
+"""From a file, folder or glob to byte streams, unpacking them on the way."""
 
+import bz2
 import glob
 import gzip
 import hashlib
+import lzma
+import os
 import re
+import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import takewhile
 from pathlib import Path, PurePath
-from typing import IO, cast
+from typing import IO, Any
 
 from ids_mlflow._utils import cache
-from ids_mlflow.errors import DataError
+from ids_mlflow.errors import DataError, listing
 from ids_mlflow.readers import limits
+from ids_mlflow.readers.selection import HEAD_BYTES, select, suffix_of
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 BLOCK_BYTES = 4 << 20
-_TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".parquet", ".pq", ".arff", ".xml", ".log", ".labeled"}
-_NOTES = ("readme", "license", "licence")
+_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,  # a frame, or a skippable one
+}
+_DAMAGE = EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError
 
 
 @dataclass(frozen=True)
@@ -27,14 +45,15 @@ class FlowFile:
 
     path: Path
     member: str | None = None
+    folder: str = field(default="", compare=False)  # shown in the name; see `told_apart`
 
     @property
     def name(self) -> str:
-        return f"{self.path.name}/{self.member}" if self.member else self.path.name
+        return "/".join(filter(None, [self.folder, self.path.name, self.member]))
 
     @property
     def suffix(self) -> str:
-        return _suffix(self.name)
+        return suffix_of(self.name)
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -42,9 +61,7 @@ class FlowFile:
             stream: IO[bytes] = stack.enter_context(self.path.open("rb"))
             if self.member:
                 stream = stack.enter_context(zipfile.ZipFile(stream).open(self.member))
-            if self.name.lower().endswith(".gz"):
-                stream = cast(IO[bytes], stack.enter_context(gzip.open(stream)))
-            yield stream
+            yield stack.enter_context(_unpacked(stream))
 
     def blocks(self) -> Iterator[bytes]:
         packed = self.path.stat().st_size
@@ -57,18 +74,21 @@ class FlowFile:
 
 def find_paths(where: str) -> list[Path]:
     """The files that a path, folder or glob stands for, in natural order of their names."""
-    path = Path(where).expanduser()
-    matches = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))
-    paths: list[Path] = []
-    for match in matches:
-        if match.is_dir():
-            inside = (file for file in match.rglob("*") if file.is_file())
-            paths += [file for file in inside if _is_table(file.relative_to(match), ".zip")]
-        else:
-            paths.append(match)
+    _, paths, skipped = _survey(where)
     if not paths:
-        raise DataError(f"{where}: no such file, or no table in it; give a file, folder or glob")
-    return sorted({path.absolute() for path in paths}, key=natural_order)
+        seen = listing((f"{name} ({why})" for name, why in skipped.items()), 3)
+        found = f"no table in it, only {seen}" if skipped else "no such file, or no table in it"
+        raise DataError(f"{where}: {found}; give a file, folder or glob")
+    return paths
+
+
+def skipped_files(where: str) -> dict[str, str]:
+    """The files and archive members under a path, folder or glob that are not read, and why."""
+    top, paths, skipped = _survey(where)
+    for path in filter(_is_zip, paths):
+        name = path.relative_to(top).as_posix()
+        skipped |= {f"{name}/{member}": why for member, why in _members(path)[1].items()}
+    return skipped
 
 
 def absolute(where: str) -> str:
@@ -78,20 +98,21 @@ def absolute(where: str) -> str:
 
 
 def flow_files(path: Path) -> list[FlowFile]:
-    if path.suffix.lower() != ".zip":
+    if not _is_zip(path):
         return [FlowFile(path)]
-    with _reading(path), zipfile.ZipFile(path) as archive:
-        members = [item for item in archive.infolist() if not item.is_dir()]
-    if len(members) > 1:
-        members = [item for item in members if _is_table(PurePath(item.filename))]
+    members, _ = _members(path)
     if not members:
         raise DataError(f"{path.name}: the archive holds no table")
-    if any(item.flag_bits & 1 for item in members):
-        raise DataError(f"{path.name}: the archive has a password; unpack it first")
-    _check_size(path.name, sum(item.file_size for item in members), path.stat().st_size)
-    return [
-        FlowFile(path, name) for name in sorted((m.filename for m in members), key=natural_order)
-    ]
+    return [FlowFile(path, name) for name in members]
+
+
+def told_apart(files: Sequence[FlowFile]) -> list[FlowFile]:
+    """The same files, named with their subfolders if two would else have one name."""
+    names = Counter((file.path.name, file.member) for file in set(files))
+    if max(names.values(), default=1) == 1:
+        return list(files)
+    top = os.path.commonpath([file.path.parent for file in files])
+    return [replace(f, folder="/".join(f.path.parent.relative_to(top).parts)) for f in files]
 
 
 def natural_order(path: object) -> list[str]:
@@ -114,16 +135,64 @@ def sha256(path: Path) -> str:
     return (folder / "sha256").read_text()
 
 
-def _suffix(name: str) -> str:
-    return PurePath(name.lower().removesuffix(".gz")).suffix
+def _survey(where: str) -> tuple[Path, list[Path], dict[str, str]]:
+    """The folder that names are relative to, the files to read, and the others with the reason."""
+    path = Path(where).expanduser()
+    if path.exists():
+        if not path.is_dir():
+            return path.absolute().parent, [path.absolute()], {}
+        top, matches = path, [path]
+    else:
+        matches = [*map(Path, glob.glob(str(path), recursive=True))]
+        # Up to the first wildcard; an escaped one only makes the names longer.
+        top = Path(*takewhile(lambda part: not re.search(r"[*?[]", part), path.parts))
+    named = {match for match in matches if not match.is_dir()}
+    inside = {file for match in set(matches) - named for file in match.rglob("*")}
+    found = sorted(named | {file for file in inside if not file.is_dir()}, key=natural_order)
+    files = {file.relative_to(top).as_posix(): file for file in found}
+    skipped = select(
+        {name: partial(_head_of_file, file) for name, file in files.items()},
+        {name for name, file in files.items() if file in named and file not in inside},
+    )
+    paths = [file.absolute() for name, file in files.items() if name not in skipped]
+    return top.absolute(), paths, skipped
 
 
-def _is_table(path: PurePath, *further_suffixes: str) -> bool:
-    """Whether a file met in a folder or archive looks like data."""
-    hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    name = path.name.lower()
-    known = _suffix(name) in {*_TABLE_SUFFIXES, *further_suffixes} or name.endswith(".gz")
-    return known and not hidden and not name.startswith(_NOTES)
+def _members(path: Path) -> tuple[list[str], dict[str, str]]:
+    with _reading(path), zipfile.ZipFile(path) as archive:
+        items = {item.filename: item for item in archive.infolist() if not item.is_dir()}
+        if any(item.flag_bits & 1 for item in items.values()):
+            raise DataError(f"{path.name}: the archive has a password; unpack it first")
+        names = sorted(items, key=natural_order)
+        heads = {name: partial(_head, path, partial(archive.open, name)) for name in names}
+        nested = [name for name in names if _is_zip(PurePath(name))]
+        skipped = dict.fromkeys(nested, "an archive in an archive; unpack it first")
+        if len(names) > 1:
+            skipped |= select({name: heads[name] for name in names if name not in skipped})
+    names = [name for name in names if name not in skipped]
+    _check_size(path.name, sum(items[name].file_size for name in names), path.stat().st_size)
+    return names, skipped
+
+
+def _is_zip(path: PurePath) -> bool:
+    return path.suffix.lower() == ".zip"
+
+
+def _unpacked(stream: Any) -> IO[bytes]:
+    start = stream.peek(10)
+    unpack = next((u for magic, u in _UNPACKERS.items() if re.match(magic, start)), None)
+    return unpack(stream) if unpack else stream
+
+
+def _head_of_file(path: Path) -> bytes | None:
+    # Opening a pipe would wait for its writer.
+    return _head(path, lambda: path.open("rb")) if path.is_file() else b""
+
+
+def _head(path: Path, opener: Callable[[], IO[bytes]]) -> bytes | None:
+    with suppress(DataError), _reading(path), opener() as packed, _unpacked(packed) as stream:
+        return stream.read(HEAD_BYTES)
+    return None
 
 
 def _check_size(name: str, unpacked: int, packed: int) -> None:
@@ -139,7 +208,7 @@ def _check_size(name: str, unpacked: int, packed: int) -> None:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile) as error:
+    except _DAMAGE as error:
         raise DataError(f"{path.name}: truncated or damaged ({error}); copy it again") from error
     except (OSError, NotImplementedError) as error:
         raise DataError(f"{path.name}: cannot be read ({error})") from error

@@ -4,15 +4,19 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
 from ids_mlflow.errors import DataError
-from ids_mlflow.readers.chunk import check_width
+from ids_mlflow.readers.asides import footer_lines, is_comment
+from ids_mlflow.readers.chunk import Dialect, check_width
 from ids_mlflow.readers.lines import records
 from ids_mlflow.readers.words import plain_word
 
 _HEAD_LINES = 200
 _FIGURE = re.compile(r"\s*[-+]?\.?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
+_NAMES_FOLLOW = re.compile(r"#(fields:)?", re.IGNORECASE)  # as NumPy and W3C logs write
 # 1,5 and 0,125 can only be decimals; 1,250 might be a thousand and more.
 _DECIMAL_COMMA = re.compile(r"\s*-?(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d{3})\s*")
 
@@ -27,87 +31,156 @@ class Header:
     decimal_comma: bool = False
     named: bool = True
     units: bool = False  # a line of them follows the names
+    runs: bool = False  # several spaces count as one separator
+    unset: tuple[str, ...] = ("", "-")
 
 
-def find_header(source: str, text: str) -> Header:
+class _Table(NamedTuple):
+    """The first rows under one separator, each with the number of its last line."""
+
+    separator: str
+    runs: bool
+    rows: list[tuple[int, list[str]]]
+    regular: int  # how many have the most usual number of cells
+    width: int  # that number
+
+
+def find_header(source: str, text: str, stated: Dialect) -> Header:
     if text.count("\0", 0, 1000) > 20:
         raise DataError(f"{source}: not UTF-8 text; save it as CSV in UTF-8, or as Parquet")
-    lines = text.split("\n")
-    start = text.lstrip()[:200].lower()
-    if not start:
+    if not text or text.isspace():
         raise DataError(f"{source}: the file is empty")
-    if start.startswith("#separator"):
-        return _zeek(source, lines)
-    if source.lower().endswith((".arff", ".arff.gz")) or start.startswith("@relation"):
-        return _arff(source, lines)
-    return _delimited(source, lines)
-
-
-def _zeek(source: str, lines: list[str]) -> Header:
-    fields = next((line for line in lines[:_HEAD_LINES] if line.startswith("#fields")), None)
-    if fields is None:
-        raise DataError(f"{source}: a Zeek log without its #fields line")
-    return Header(fields.rstrip().split("\t")[1:], "\t", 0, quote="")
-
-
-def _arff(source: str, lines: list[str]) -> Header:
-    names = []
-    for number, line in enumerate(lines, 1):
-        if name := re.match(r"""\s*@attribute\s+('[^']*'|"[^"]*"|\S+)""", line, re.IGNORECASE):
-            names.append(name[1].strip("'\""))
-        elif line.strip().lower() == "@data":
-            return Header(names, ",", number, quote="'", comment="%")
-    raise DataError(f"{source}: an ARFF file without its @data line; it may be truncated")
-
-
-def _delimited(source: str, lines: list[str]) -> Header:
-    # On a tie the comma loses, since it also stands within numbers.
-    tables = {separator: _rows(lines, separator) for separator in ";\t|,"}
-    separator = max(tables, key=lambda separator: _regularity(tables[separator]))
-    *_, width = _regularity(tables[separator])
-    if width < 2:
-        raise DataError(
-            f"{source}: not a table; separate its columns by commas, semicolons or tabs"
-        )
+    lines = text.split("\n")
+    comment = _clear_asides(lines)
+    table = _table(source, lines, stated.separator)
+    separator, width = table.separator, table.width
     check_width(source, width)
     # Titles and notes have few cells, even where a spreadsheet has padded them.
-    rows = [(line, row) for line, row in tables[separator] if 2 * _filled(row) > min(width, 20)]
+    rows = [(line, row) for line, row in table.rows if 2 * _filled(row) > min(width, 20)]
     if not rows:
         raise DataError(f"{source}: found no header line with the column names")
     data = (
         at for at, (_, row) in enumerate(rows) if len(row) == width and _has_figures(row, width)
     )
     first = next(data, 1)
-    comma = separator != "," and any(
-        _DECIMAL_COMMA.fullmatch(cell) for _, row in rows[first:] for cell in row
+    comma = _has_decimal_commas(source, [row for _, row in rows[first:]], separator, stated.decimal)
+    header = partial(
+        Header, separator=separator, comment=comment, decimal_comma=comma, runs=table.runs
     )
     # A broken first row stands among the titles, but has figures.
-    if above := [at for at in range(first) if not _has_figures(rows[at][1], width)]:
+    above = [at for at in range(first) if not _has_figures(rows[at][1], width)]
+    # Only a comment that fits the rows can be their header.
+    above = [at for at in above if not _is_comment(rows[at][1][0]) or _fits(rows[at][1], width)]
+    if not (bool(above) if stated.header is None else stated.header):
+        starts = [line for line, row in table.rows if _has_figures(row, 1)]
+        starts += [rows[at][0] for at in above if len(rows[at][1]) == width]
+        start = min(starts, default=rows[0][0]) - 1
+        while start and not lines[start - 1]:  # so that rows that are commented out are counted
+            start -= 1
+        return header([str(at) for at in range(width)], lines=start, named=False)
+
+    def likeness(at: int) -> tuple[bool, bool, int]:
         # Group names may stand above the column names, and units below: both repeat themselves.
-        at = max(above, key=lambda at: len(set(rows[at][1]) - {""}))
-        names, below = rows[at][1], [row for _, row in rows[at + 1 :]]
-        if len(names) == width - 1:  # rows end in a separator, or begin with R's row names
-            names = ["", *names] if any(row[-1].strip() for row in below) else [*names, ""]
-        units = at + 2 == first < len(rows) and _holds_units(*below[:2])
-        return Header(names, separator, rows[at + units][0], decimal_comma=comma, units=units)
-    start = next(line for line, row in tables[separator] if _has_figures(row, 1))
-    names = [str(at) for at in range(width)]
-    return Header(names, separator, start - 1, decimal_comma=comma, named=False)
+        row = rows[at][1]
+        return _fits(row, width), not _is_comment(row[0]), len(set(row) - {""})
+
+    at = max(above or [min(first, len(rows) - 1)], key=likeness)
+    names, below = rows[at][1], [row for _, row in rows[at + 1 :]]
+    if len(names) == width + 1 and _NAMES_FOLLOW.fullmatch(names[0]):
+        names = names[1:]
+    # Rows end in a separator, or begin with R's row names. A spare space may be in any cell.
+    if len(names) == width - 1 and (separator != " " or lines[rows[at][0] - 1].startswith('"')):
+        names = ["", *names] if any(row[-1].strip() for row in below) else [*names, ""]
+    units = at + 2 == first < len(rows) and _holds_units(*below[:2])
+    return header(names, lines=rows[at + units][0], units=units)
 
 
-def _rows(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
-    """The first rows that are not blank, each with the number of its last line."""
-    rows = (
-        (stop, next(csv.reader(lines[start:stop], delimiter=separator, skipinitialspace=True)))
-        for start, stop, _ in records(lines, separator, '"')
+def _clear_asides(lines: list[str]) -> str:
+    """Empties the first lines that are neither rows nor names, and gives the comment mark."""
+    head = lines[: 10 * _HEAD_LINES]
+    comments = [at for at, line in enumerate(head) if _is_comment(line) and _is_row(line)]
+    if len(comments) > 1 and not any(_is_row(line) for line in head if not _is_comment(line)):
+        return ""  # it is how the first cell of every row begins
+    for at in footer_lines(head) + comments:
+        lines[at] = ""
+    return "#"
+
+
+def _is_row(line: str) -> bool:
+    parts = re.split(r"[,;|\s]+", line.lstrip("# "))
+    return _has_figures(parts, 2 * len(parts))
+
+
+def _is_comment(text: str) -> bool:
+    return is_comment(text, "#")
+
+
+def _fits(names: list[str], width: int) -> bool:
+    spare = bool(_NAMES_FOLLOW.fullmatch(names[0]))
+    return len(names) in (width, width + spare) or (
+        len(names) == width - 1 and not _is_comment(names[0])
     )
-    return list(islice(((line, row) for line, row in rows if _filled(row)), _HEAD_LINES))
 
 
-def _regularity(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
-    """How many rows have the most usual number of cells, and that number."""
+def _table(source: str, lines: list[str], stated: str | None) -> _Table:
+    if stated is not None and not re.fullmatch(r'(?!["\r\n])[\x01-\x7f]', stated):
+        raise DataError(f"{source}: the separator must be one ASCII character, not {stated!r}")
+    # On a tie the comma loses, since it also stands within numbers.
+    found = max((_split(lines, mark) for mark in ";\t|,"), key=lambda t: (t.regular, t.width))
+    # Two spaces are padding, unless an empty cell between them makes more rows fit.
+    spaced = max(_split(lines, " ", runs=True), _split(lines, " "), key=lambda t: t.regular)
+    # Spaces also stand within cells, and between the words of any text.
+    rows = [row for _, row in spaced.rows if not _is_comment(row[0])]
+    tabular = 3 * spaced.regular >= 2 * len(rows) and any(_has_figures(row, 1) for row in rows)
+    wider = spaced.regular > found.regular and spaced.width > 2 * found.width
+    if tabular and (wider or spaced.regular > 2 * found.regular):
+        found = spaced
+    if stated in (None, found.separator) and found.width > 1:
+        return found
+    if stated is None:
+        raise DataError(
+            f"{source}: not a table; separate its columns by commas, semicolons, tabs or spaces"
+        )
+    table = spaced if stated == " " else _split(lines, stated)
+    if table.width < 2 or (found.regular > table.regular and 2 * found.width > table.width):
+        fits = f"; {found.separator!r} does, so state that or none" if found.width > 1 else ""
+        raise DataError(f"{source}: the stated separator {stated!r} does not fit its lines{fits}")
+    return table
+
+
+def _split(lines: list[str], separator: str, runs: bool = False) -> _Table:
+    def cells(start: int, stop: int) -> list[str]:
+        record = [line.strip(" ") for line in lines[start:stop]] if runs else lines[start:stop]
+        padded = runs or separator != " "
+        return next(csv.reader(record, delimiter=separator, skipinitialspace=padded))
+
+    every = ((stop, cells(start, stop)) for start, stop, _ in records(lines, separator, '"'))
+    rows = list(islice(((line, row) for line, row in every if _filled(row)), _HEAD_LINES))
     widths = Counter(len(row) for _, row in rows if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 1))
+    regular, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
+    return _Table(separator, runs, rows, regular, width)
+
+
+def _has_decimal_commas(
+    source: str, rows: list[list[str]], separator: str, stated: str | None
+) -> bool:
+    if stated not in (None, ".", ","):
+        raise DataError(f"{source}: the decimal mark must be '.' or ',', not {stated!r}")
+    if separator == "," and stated != ",":
+        return False
+    cells = [cell for row in rows for cell in row]
+    commas = [*filter(_DECIMAL_COMMA.fullmatch, cells)]
+    if stated is None:
+        return bool(commas)
+    points = [c for c in cells if "," not in c and _DECIMAL_COMMA.fullmatch(c.replace(".", ","))]
+    own, other = (commas, points) if stated == "," else (points, commas)
+    # A few cells may be something else, such as a version or a list of two ports.
+    if not own and 2 * len(other) > len(rows):
+        raise DataError(
+            f"{source}: the stated decimal mark {stated!r} does not fit numbers like "
+            f"{other[0].strip()}; state the other, or none"
+        )
+    return stated == ","
 
 
 def _filled(row: list[str]) -> int:

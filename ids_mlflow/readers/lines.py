@@ -10,6 +10,8 @@ from ids_mlflow.errors import DataError
 from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.readers.limits import MAX_LINE_BYTES, MAX_LINES_PER_RECORD
 
+Blocks = Iterator[tuple[bytes, bool]]
+
 
 class Lines(NamedTuple):
     text: bytes  # valid UTF-8, each line with its Unix line end
@@ -23,9 +25,9 @@ class Record(NamedTuple):
     unclosed: bool = False  # a single line, whose quote nothing closes
 
 
-def read_lines(file: FlowFile) -> Iterator[Lines]:
+def read_lines(source: str, blocks: Blocks) -> Iterator[Lines]:
     rest, truncated = b"", False
-    for block, truncated in _blocks(file):  # noqa: B007
+    for block, truncated in blocks:  # noqa: B007
         block = rest + block
         if b"\r" in block:
             # A final CR waits for the LF that may open the next block.
@@ -33,9 +35,7 @@ def read_lines(file: FlowFile) -> Iterator[Lines]:
             block = block[:whole].replace(b"\r\n", b"\n").replace(b"\r", b"\n") + block[whole:]
         end = block.rfind(b"\n") + 1
         if (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
-            raise DataError(
-                f"{file.name}: a line is longer than {MAX_LINE_BYTES >> 20} MB, the limit"
-            )
+            raise DataError(f"{source}: a line is longer than {MAX_LINE_BYTES >> 20} MB, the limit")
         rest = block[end:]
         if end:
             yield Lines(_valid(block[:end]))
@@ -85,7 +85,7 @@ def is_open(line: str, separator: str, quote: str) -> bool:
     return reader.line_num > 1
 
 
-def _blocks(file: FlowFile) -> Iterator[tuple[bytes, bool]]:
+def read_blocks(file: FlowFile) -> Blocks:
     """The file's bytes, and whether they break off there, as a half-written .gz does."""
     done = 0
     try:

@@ -1,46 +1,54 @@
 """Read any supported file as chunks."""
 
 from collections.abc import Iterator
-
-import pyarrow as pa
+from itertools import chain
 
 from ids_mlflow.errors import DataError
-from ids_mlflow.readers.chunk import Chunk, Dialect, check_width
+from ids_mlflow.readers.arff import read_arff
+from ids_mlflow.readers.chunk import Chunk, Dialect
 from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.readers.formats import Format, format_of
+from ids_mlflow.readers.json_lines import read_json_lines
+from ids_mlflow.readers.lines import Blocks, read_blocks, read_lines
+from ids_mlflow.readers.parquet import read_parquet
 from ids_mlflow.readers.text import read_text
 from ids_mlflow.readers.xml import read_xml
-
-_CELLS_PER_CHUNK = 1 << 20
-
-
-def read_parquet(file: FlowFile) -> Iterator[Chunk]:
-    from pyarrow import parquet
-
-    with file.open() as stream:
-        try:
-            table = parquet.ParquetFile(stream, pre_buffer=False)
-            names = [
-                field.name for field in table.schema_arrow if not pa.types.is_nested(field.type)
-            ]
-            flat = set(names)
-            check_width(file.name, len(names))
-            for batch in table.iter_batches(_CELLS_PER_CHUNK // max(len(names), 1), columns=names):
-                chunk = Chunk.of(file.name, batch.schema.names, batch.columns)
-                chunk.passed_over |= {
-                    n: "nested" for n in table.schema_arrow.names if n not in flat
-                }
-                yield chunk
-        except pa.ArrowException as error:
-            raise DataError(f"{file.name}: truncated or not Parquet ({error})") from error
-
-
-_READERS = {".parquet": read_parquet, ".pq": read_parquet, ".xml": read_xml}
+from ids_mlflow.readers.zeek import read_zeek
 
 
 def read_file(file: FlowFile, dialect: Dialect = Dialect()) -> Iterator[Chunk]:
-    """A line of nothing but separators is a row and has a number, as in pandas."""
-    reader, rows = _READERS.get(file.suffix), 0
-    for chunk in reader(file) if reader else read_text(file, dialect):
+    """The dialect is for delimited text; the other formats state their own.
+
+    A line of nothing but separators is a row and has a number, as in pandas.
+    """
+    kind, blocks = _opened(file)
+    lines = read_lines(file.name, blocks)
+    match kind:
+        case "json":
+            yield from read_json_lines(file.name, lines)
+        case "text":
+            yield from _numbered(read_text(file.name, lines, dialect))
+        case "zeek":
+            yield from _numbered(read_zeek(file.name, lines))
+        case "arff":
+            yield from _numbered(read_arff(file.name, lines))
+        case "xml":
+            yield from _numbered(read_xml(file.name, blocks))
+        case "parquet":
+            yield from _numbered(read_parquet(file))
+        case _:
+            raise DataError(f"{file.name}: a {kind} archive; unpack it first")
+
+
+def _opened(file: FlowFile) -> tuple[Format, Blocks]:
+    blocks = read_blocks(file)
+    first = next(blocks, (b"", False))
+    return format_of(first[0], file.suffix), chain(iter([first]), blocks)
+
+
+def _numbered(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    rows = 0
+    for chunk in chunks:
         chunk.rows += rows
         rows += len(chunk)
         yield chunk

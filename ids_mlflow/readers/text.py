@@ -1,5 +1,6 @@
-"""Read CSV, TSV, ARFF and Zeek logs, a block of lines at a time."""
+"""Read delimited text, a block of lines at a time."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -11,10 +12,10 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from ids_mlflow.errors import DataError
+from ids_mlflow.readers.asides import FOOTER_START, before_open_footer, footer_lines, is_comment
 from ids_mlflow.readers.chunk import Chunk, Dialect
-from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.readers.header import Header, find_header
-from ids_mlflow.readers.lines import Lines, is_open, read_lines, records
+from ids_mlflow.readers.lines import Lines, is_open, records
 from ids_mlflow.readers.words import plain_key
 
 
@@ -26,29 +27,60 @@ class _Parsed(NamedTuple):
     held: bytes  # the lines that wait for the next block
 
 
-def read_text(file: FlowFile, dialect: Dialect) -> Iterator[Chunk]:
-    blocks = read_lines(file)
+def read_text(source: str, blocks: Iterator[Lines], dialect: Dialect) -> Iterator[Chunk]:
     head = next(blocks)
-    header = find_header(file.name, head.text.decode())
+    header = find_header(source, head.text.decode(), dialect)
     body = head._replace(text=head.text.split(b"\n", header.lines)[-1])
+    return read_rows(source, header, chain(iter([body]), blocks))
+
+
+def read_rows(source: str, header: Header, blocks: Iterator[Lines]) -> Iterator[Chunk]:
+    """The rows in the lines after the header. There is always a first chunk."""
     line, held = header.lines + 1, b""
-    for block in chain([body], blocks):
-        text = held + block.text
-        if not (text or block.truncated or block is body):
+    for number, block in enumerate(blocks):
+        text = held + (_single_spaces(block.text) if header.runs else block.text)
+        if number and not (text or block.truncated):
             continue
-        count = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
-        try:
-            parsed = _parse(header, block._replace(text=text), count)
-        except pa.ArrowInvalid as error:
-            raise DataError(f"{file.name}: cannot be read from line {line} on ({error})") from error
-        if block.truncated:
-            parsed.faults[count] = "the file is truncated here"
-        chunk = _chunk(file.name, header, parsed, line)
-        chunk.skipped["line of units"] += header.units and block is body
-        chunk.dialect = Dialect(header.separator, ".,"[header.decimal_comma], header.named)
+        end = len(text) if block.last else before_open_footer(text)
+        chunk, held, count = parse_block(source, header, block._replace(text=text[:end]), line)
+        chunk.skipped["line of units"] += header.units and not number
         yield chunk
-        held = parsed.held
-        line += count - held.count(b"\n")
+        held, line = held + text[end:], line + count
+
+
+def parse_block(source: str, header: Header, block: Lines, line: int) -> tuple[Chunk, bytes, int]:
+    """The rows of a block that starts at `line`, the lines left for the next, and how many not."""
+    count = int(np.count_nonzero(np.frombuffer(block.text, np.uint8) == ord("\n")))
+    try:
+        parsed = _parse(header, block, count)
+    except pa.ArrowInvalid as error:
+        raise DataError(f"{source}: cannot be read from line {line} on ({error})") from error
+    asides = _asides(header, parsed, block.text)
+    if block.truncated:
+        parsed.faults[count] = "the file is truncated here"
+    chunk = _chunk(source, header, parsed, asides, line)
+    chunk.dialect = Dialect(header.separator, ".,"[header.decimal_comma], header.named)
+    return chunk, parsed.held, count - parsed.held.count(b"\n")
+
+
+def _single_spaces(text: bytes) -> bytes:
+    if b'"' in text:
+        text = re.sub(rb'("[^"\n]*")|( ) +', rb"\1\2", text)
+    else:
+        while b"  " in text:
+            text = text.replace(b"  ", b" ")
+    return text.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
+
+
+def _asides(header: Header, parsed: _Parsed, text: bytes) -> dict[int, str]:
+    """By line, the records that are no rows though they may have a row's cells, with the reason."""
+    marks = filter(None, [header.comment, FOOTER_START])
+    marked = any(pc.starts_with(parsed.arrays[0], mark).true_count for mark in marks)
+    if not (marked or parsed.odd or parsed.faults):
+        return {}
+    lines, starts = text.decode().split("\n"), {*parsed.lines.tolist(), *parsed.odd, *parsed.faults}
+    asides = {at: "comment line" for at in starts if is_comment(lines[at], header.comment)}
+    return asides | {at: "summary line" for at in footer_lines(lines) if at in starts}
 
 
 def _parse(header: Header, block: Lines, count: int) -> _Parsed:
@@ -61,11 +93,7 @@ def _parse(header: Header, block: Lines, count: int) -> _Parsed:
         found = [*records(lines, header.separator, header.quote, len(arrays), block.last)]
         if any(waiting := lines[found[-1].stop if found else 0 :]):
             held = "\n".join([*waiting, ""]).encode()
-        faults = {
-            record.start: "a stray quote is not closed"
-            for record in found
-            if record.unclosed and not lines[record.start].startswith(header.comment)
-        }
+        faults = {r.start: "a stray quote is not closed" for r in found if r.unclosed}
         sound = [record for record in found if not record.unclosed]
         starts = np.array([record.start for record in sound], int)
         if held or len(sound) < len(found):
@@ -96,42 +124,46 @@ def _cells(header: Header, text: bytes) -> tuple[list[pa.Array], list[csv.Invali
         csv.ConvertOptions(
             check_utf8=False,
             column_types=dict.fromkeys(positions, pa.string()),
-            null_values=["", "-"],
+            null_values=header.unset,
             strings_can_be_null=True,
         ),
     )
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table], odd
 
 
-def _chunk(source: str, header: Header, parsed: _Parsed, first_line: int) -> Chunk:
+def _chunk(
+    source: str, header: Header, parsed: _Parsed, asides: dict[int, str], first_line: int
+) -> Chunk:
     arrays, lines, faults = parsed.arrays, parsed.lines, parsed.faults
     skipped: Counter[str] = Counter()
     for line, row in parsed.odd.items():
         if not row.text.strip(f' \t\r"{header.separator}'):
             skipped["blank line"] += 1
-        elif row.text.startswith(header.comment):
-            skipped["comment line"] += header.quote == '"'  # in Zeek and ARFF they are no surprise
         else:
             faults[line] = (
                 f"the header has {row.expected_columns} cells and this line {row.actual_columns}"
             )
     blank, repeats = _blank_rows_and_headers(source, header, arrays)
-    skipped["repeated header"] += len(repeats)
-    blank_lines, names = lines[blank], header.names
+    asides |= dict.fromkeys(lines[repeats].tolist(), "repeated header")
+    skipped.update(asides.values())
+    blank_lines, names = np.setdiff1d(lines[blank], [*asides]), header.names
     if not header.quote and "   " in names[-1]:
         # IoT-23 appends its labels to a Zeek log with three spaces, not a tab.
         names, last = names[:-1] + names[-1].split("   "), names[-1].split("   ")
         parts = pc.extract_regex(
             arrays.pop(), " +".join(rf"(?P<c{at}>\S+)" for at in range(len(last)))
         )
-        arrays += parts.flatten()
+        arrays += [
+            pc.if_else(pc.is_in(p, pa.array(header.unset)), None, p) for p in parts.flatten()
+        ]
     if header.decimal_comma:
         for name, array in zip(names, arrays, strict=True):
             faults |= {int(lines[row]): why for row, why in _thousands(name, array).items()}
         arrays = [*map(_decimal_points, arrays)]
-    if faults or repeats:
+    faults = {line: why for line, why in faults.items() if line not in asides}
+    if faults or asides:
         # A broken line keeps its place, as a row of nulls.
-        kept = np.union1d(np.delete(lines, repeats), np.array([*faults], int))
+        kept = np.union1d(lines[~np.isin(lines, [*asides])], np.array([*faults], int))
         rows = pa.array(np.searchsorted(lines, kept), mask=np.isin(kept, [*faults]))
         arrays, lines = [array.take(rows) for array in arrays], kept
     chunk = Chunk.of(source, names, arrays)

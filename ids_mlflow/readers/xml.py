@@ -1,22 +1,29 @@
 """Stream XML that has one element per flow and one child per column, as ISCX 2012 does."""
 
+import codecs
+import re
 from collections.abc import Iterator
-from xml.parsers import expat
+from xml.sax import ContentHandler, SAXParseException
 
 import pyarrow as pa
+from defusedxml import DefusedXmlException
+from defusedxml.expatreader import create_parser
 
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers.chunk import Chunk, check_width
-from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.readers.limits import MAX_LINE_BYTES
+from ids_mlflow.readers.lines import Blocks
 
 _FLOW, _CELL = 2, 3  # depths below the document
+_FORBIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_REFERENCE = re.compile(r"&#(x0*([0-8bcef]|1[\da-f]|fff[ef])|0*([0-8]|1[124-9]|2\d|3[01]));", re.I)
 
 
-class _Flows:
-    """Collects the flows as expat meets them."""
+class _Flows(ContentHandler):
+    """Collects the flows as the parser meets them."""
 
     def __init__(self, source: str) -> None:
+        super().__init__()
         self.source = source
         self.finished: list[dict[str, str]] = []
         self.names: dict[str, None] = {}
@@ -24,14 +31,14 @@ class _Flows:
         self._text: list[str] = []
         self._depth = 0
 
-    def start(self, _name: str, _attributes: object) -> None:
+    def startElement(self, name: str, attrs: object) -> None:
         self._depth += 1
         self._text.clear()
 
-    def text(self, text: str) -> None:
-        self._text.append(text)
+    def characters(self, content: str) -> None:
+        self._text.append(content)
 
-    def end(self, name: str) -> None:
+    def endElement(self, name: str) -> None:
         if self._depth == _CELL:
             self._flow[name] = "".join(self._text)
             self.names[name] = None
@@ -39,9 +46,6 @@ class _Flows:
             self.finished.append(self._flow)
             self._flow = {}
         self._depth -= 1
-
-    def refuse_entity(self, name: str, *_: object) -> None:
-        raise DataError(f"{self.source}: declares the entity {name!r}; entities are not expanded")
 
     def take(self) -> Chunk:
         flows, self.finished = self.finished, []
@@ -52,25 +56,51 @@ class _Flows:
         return Chunk.of(self.source, list(self.names), arrays)
 
 
-def read_xml(file: FlowFile) -> Iterator[Chunk]:
-    flows, parser = _Flows(file.name), expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = flows.start, flows.end
-    parser.CharacterDataHandler, parser.EntityDeclHandler = flows.text, flows.refuse_entity
-    unfinished = 0
+def read_xml(source: str, blocks: Blocks) -> Iterator[Chunk]:
+    flows, parser, unfinished = _Flows(source), create_parser(), 0
+    parser.setContentHandler(flows)
     try:
-        for block in file.blocks():
-            parser.Parse(block)
-            unfinished = 0 if flows.finished else unfinished + len(block)
+        for text in _legal_text(source, blocks):
+            parser.feed(text)
+            unfinished = 0 if flows.finished else unfinished + len(text)
             if unfinished > MAX_LINE_BYTES:
                 raise DataError(
-                    f"{file.name}: a flow is longer than {MAX_LINE_BYTES >> 20} MB, the limit"
+                    f"{source}: a flow is longer than {MAX_LINE_BYTES >> 20} MB, the limit"
                 )
             if flows.finished:
                 yield flows.take()
-        parser.Parse(b"", True)
-    except expat.ExpatError as error:
-        raise DataError(f"{file.name}: truncated or broken XML ({error})") from error
+        parser.close()
+    except DefusedXmlException as error:
+        raise DataError(
+            f"{source}: has a DOCTYPE with entities; entities are not expanded, so remove it"
+        ) from error
+    except (SAXParseException, UnicodeError, LookupError) as error:
+        cause = str(error).removeprefix("<unknown>:")
+        raise DataError(f"{source}: truncated or broken XML ({cause})") from error
     if not flows.names:
-        raise DataError(f"{file.name}: no flows; expected a root element with one element per flow")
+        raise DataError(f"{source}: no flows; expected a root element with one element per flow")
     yield flows.take()
+
+
+def _legal_text(source: str, blocks: Blocks) -> Iterator[str]:
+    """The text, with U+FFFD for what XML forbids but payloads hold."""
+    decoder, rest = None, ""
+    for block, truncated in blocks:
+        if truncated:
+            raise DataError(f"{source}: truncated; copy it again")
+        decoder = decoder or codecs.getincrementaldecoder(_encoding(block))("replace")
+        text = rest + decoder.decode(block)
+        # A reference may reach into the next block.
+        end = at if (at := text.rfind("&", -12)) >= 0 else len(text)
+        text, rest = text[:end], text[end:]
+        yield _REFERENCE.sub("\ufffd", _FORBIDDEN.sub("\ufffd", text))
+    yield rest
+
+
+def _encoding(head: bytes) -> str:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    declared = re.match(rb"""<\?xml[^>]{0,80}encoding\s*=\s*["']([\w-]+)""", head)
+    encoding = declared[1].decode() if declared else "utf-8-sig"
+    "<".encode(encoding)  # refuses the codecs that are not for text
+    return encoding

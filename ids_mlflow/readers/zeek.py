@@ -1,0 +1,65 @@
+"""Read Zeek's TSV logs, whose `#` lines describe the rows after them and may come again."""
+
+import re
+from collections.abc import Iterator
+
+from ids_mlflow.errors import DataError
+from ids_mlflow.readers.chunk import Chunk, check_width
+from ids_mlflow.readers.header import Header
+from ids_mlflow.readers.lines import Lines
+from ids_mlflow.readers.text import parse_block
+
+_DIRECTIVE = re.compile(
+    rb"^#(separator|set_separator|empty_field|unset_field|path|open|close|fields|types)"
+    rb"(?![a-z0-9_])(.*)\n",
+    re.MULTILINE,
+)
+_STAND_IN = "\x1f"  # for a separator of several characters, which Arrow cannot split at
+
+
+def read_zeek(source: str, blocks: Iterator[Lines]) -> Iterator[Chunk]:
+    stated: dict[bytes, bytes] = {}
+    line, first = 1, None
+    for block in blocks:
+        described = block.text.startswith(b"#") or b"\n#" in block.text
+        # Rows, then a directive's name and value, then rows again, and so on.
+        parts = _DIRECTIVE.split(block.text) if described else [block.text]
+        for at in range(0, len(parts), 3):
+            if at:
+                if parts[at - 2] == b"separator":  # a new log begins
+                    stated.clear()
+                stated[parts[at - 2]] = parts[at - 1]
+                line += 1
+            rows = Lines(parts[at], True, block.truncated)
+            if rows.text.strip() or rows.truncated or (block.last and first is None):
+                header, separator = _header(source, stated)
+                if separator != header.separator:
+                    text = rows.text.replace(separator.encode(), _STAND_IN.encode())
+                    rows = rows._replace(text=text)
+                rows = rows._replace(truncated=block.truncated and at == len(parts) - 1)
+                chunk, _, count = parse_block(source, header, rows, line)
+                first = first or set(chunk.cells)
+                chunk.sparse = first != set(chunk.cells)
+                yield chunk
+                line += count
+            else:
+                line += rows.text.count(b"\n")
+
+
+def _header(source: str, stated: dict[bytes, bytes]) -> tuple[Header, str]:
+    if b"fields" not in stated:
+        raise DataError(f"{source}: a Zeek log without its #fields line")
+    escaped = stated.get(b"separator", rb" \x09").decode()[1:]
+    separator = re.sub(r"\\x([0-7][0-9a-fA-F])", lambda code: chr(int(code[1], 16)), escaped)
+    if not separator or re.search(r"[\0\r\n]", separator):
+        raise DataError(f"{source}: #separator {escaped!r} cannot separate cells")
+    names = stated[b"fields"].decode().rstrip().split(separator)[1:]
+    if not names:
+        raise DataError(f"{source}: its #fields line is not separated by its #separator {escaped}")
+    check_width(source, len(names))
+    unset = tuple(
+        stated[name].decode().removeprefix(separator) if name in stated else usual
+        for name, usual in ((b"unset_field", "-"), (b"empty_field", "(empty)"))
+    )
+    single = separator if len(separator.encode()) == 1 else _STAND_IN
+    return Header(names, single, 0, quote="", unset=("", *unset)), separator
