@@ -30,6 +30,8 @@ def flat_record(record: dict, prefix: str = "", depth: int = 1) -> dict[str, Any
         raise RecursionError
     flat = {}
     for name, value in record.items():
+        if isinstance(value, np.ndarray):
+            value = value.tolist()  # MLflow also wraps single values so
         if not isinstance(value, NESTED):
             flat[f"{prefix}{name}"] = value
         elif isinstance(value, dict) and value:
