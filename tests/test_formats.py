@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import sys
 import tarfile
 import zipfile
 from collections import Counter
@@ -23,10 +24,15 @@ from ids_mlflow.readers.files import FlowFile, find_paths, flow_files, skipped_f
 from ids_mlflow.readers.frame import frame_columns
 from ids_mlflow.readers.reading import read_file
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 ROWS = [{"port": str(at), "secs": f"{at}.5", "proto": "tcp"} for at in range(1, 31)]
 CSV = "port,secs,proto\n" + "".join(",".join(row.values()) + "\n" for row in ROWS)
 BODY = CSV.partition("\n")[2]
-PACKERS = {"gz": gzip, "bz2": bz2, "xz": lzma, "zst": files.zstd}
+PACKERS = {"gz": gzip, "bz2": bz2, "xz": lzma, "zst": zstd}
 
 
 class Read:

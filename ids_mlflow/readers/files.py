@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
@@ -24,19 +24,30 @@ from ids_mlflow.errors import DataError, listing
 from ids_mlflow.readers import limits
 from ids_mlflow.readers.selection import HEAD_BYTES, select, suffix_of
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 BLOCK_BYTES = 4 << 20
+_DAMAGE = EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError
+
+
+@contextmanager
+def _open_zstd(stream: IO[bytes]) -> Iterator[Any]:
+    # Imported here, so that a served model does without it.
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        with zstd.open(stream) as unpacked:
+            yield unpacked
+    except zstd.ZstdError as error:
+        raise zlib.error(error) from error
+
+
 _UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": zstd.open,  # a frame, or a skippable one
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _open_zstd,  # a frame, or a skippable one
 }
-_DAMAGE = EOFError, zlib.error, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError
 
 
 @dataclass(frozen=True)
@@ -178,7 +189,7 @@ def _is_zip(path: PurePath) -> bool:
     return path.suffix.lower() == ".zip"
 
 
-def _unpacked(stream: Any) -> IO[bytes]:
+def _unpacked(stream: Any) -> AbstractContextManager[IO[bytes]]:
     start = stream.peek(10)
     unpack = next((u for magic, u in _UNPACKERS.items() if re.match(magic, start)), None)
     return unpack(stream) if unpack else stream

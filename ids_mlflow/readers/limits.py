@@ -5,6 +5,7 @@ MAX_CLASSES = 500
 MAX_LABEL_LENGTH = 200
 MAX_LINE_BYTES = 16 << 20
 MAX_LINES_PER_RECORD = 1_000  # a quote that is open for longer is a stray one
+MAX_PACKET_BYTES = 256 << 10  # as in libpcap
 MAX_NESTING = 20  # of objects and lists in JSON
 MAX_DISTINCT_WORDS = 100_000
 MAX_UNPACKED_BYTES = 500 << 30

@@ -5,6 +5,7 @@ from itertools import chain
 
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers.arff import read_arff
+from ids_mlflow.readers.capture import read_capture
 from ids_mlflow.readers.chunk import Chunk, Dialect
 from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.readers.formats import Format, format_of
@@ -36,8 +37,10 @@ def read_file(file: FlowFile, dialect: Dialect = Dialect()) -> Iterator[Chunk]:
             yield from _numbered(read_xml(file.name, blocks))
         case "parquet":
             yield from _numbered(read_parquet(file))
-        case _:
-            raise DataError(f"{file.name}: a {kind} archive; unpack it first")
+        case "capture":
+            yield from _numbered(read_capture(file.name, blocks))
+        case "tar":
+            raise DataError(f"{file.name}: a tar archive; unpack it first")
 
 
 def _opened(file: FlowFile) -> tuple[Format, Blocks]:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from xml.sax import ContentHandler, SAXParseException
 
 import pyarrow as pa
-from defusedxml import DefusedXmlException
-from defusedxml.expatreader import create_parser
 
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers.chunk import Chunk, check_width
@@ -57,6 +55,10 @@ class _Flows(ContentHandler):
 
 
 def read_xml(source: str, blocks: Blocks) -> Iterator[Chunk]:
+    # Imported here, so that a served model does without it.
+    from defusedxml import DefusedXmlException
+    from defusedxml.expatreader import create_parser
+
     flows, parser, unfinished = _Flows(source), create_parser(), 0
     parser.setContentHandler(flows)
     try:
