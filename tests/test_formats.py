@@ -174,6 +174,8 @@ def test_nfdump_exports_with_their_summaries(width, read, monkeypatch):
         found = read(text)
         assert found.rows == [dict.fromkeys("abcdefghi"[:width], "7")] * 10
         assert found.skipped == {"summary line": 10, "repeated header": 2}
+    resaved = "".join(f'"{line}"\n' for line in text.replace(",", '","').splitlines()[:13])
+    assert read(resaved).skipped == {"summary line": 3}
     assert read(head + "No matching flows\n" + summary).rows == []
 
 
@@ -237,12 +239,12 @@ def test_json_fields_come_late_and_change_type(read, any_blocks):
 
 
 @pytest.mark.parametrize(
-    "line", ['{"n": 1', '{"n": 1}{"n": 2}', "[1]", "null", '{"n": "\\udc00"}', '{"n":' * 5000]
+    "line",
+    ['{"n": 1', '{"n": 1}{"n": 2}', "# a remark", "null", '{"n": "\\udc00"}', '{"n":' * 5000],
 )
 @pytest.mark.parametrize("at", [0, 1, 2])
 def test_a_broken_json_line_spoils_only_its_row(line, at, read):
     lines = [{"n": "a"}, {"n": "b"}]
-    at = at or int(line[0] != "{")
     rows = read(jsonl(*lines[:at], line, *lines[at:])).rows
     assert rows.pop(at).startswith(f"line {at + 1}: ") and rows == lines
 

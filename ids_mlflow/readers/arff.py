@@ -11,7 +11,7 @@ from ids_mlflow.readers.lines import Lines
 from ids_mlflow.readers.text import read_rows
 
 _QUOTED = rb"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
-_ATTRIBUTE = re.compile(rb"\s*@attribute\s+(%s|[^\s{]+)" % _QUOTED, re.IGNORECASE)
+_ATTRIBUTE = re.compile(rb"\s*@attribute\s+(%s|[^\s{'\"]+)" % _QUOTED, re.IGNORECASE)
 # A quoted cell, a quote that nothing closes, or a comment.
 _SPECIAL = re.compile(
     rb"(?<![^,\n])[ \t]*+(?:(%s)[ \t]*+|(['\"]).*)|(?<![^\s'\",])(%%).*" % _QUOTED

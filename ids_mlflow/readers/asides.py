@@ -3,10 +3,10 @@
 import re
 
 FOOTER_START = "Summary"
-_PADDING = r"[,;\t ]*"  # that a spreadsheet adds
-_TITLE = re.compile(FOOTER_START + _PADDING)
-_NAMES = re.compile(r"flows\Wbytes\Wpackets\Wavg_bps\Wavg_pps\Wavg_bpp" + _PADDING)
-_TOTALS = re.compile(r"\d+(\W\d+){5}" + _PADDING)
+_PADDING = r'[,;\t "]*'  # that a spreadsheet adds
+_TITLE = re.compile('"?' + FOOTER_START + _PADDING)
+_NAMES = re.compile(r'"?flows\W+bytes\W+packets\W+avg_bps\W+avg_pps\W+avg_bpp' + _PADDING)
+_TOTALS = re.compile(r'"?\d+(\W+\d+){5}' + _PADDING)
 # Under `-o fmt:...` the summary is prose.
 _REMARK = re.compile(
     r"No matching flows|Summary: total flows: |Time window: |Total flows processed: |Sys: \d"
@@ -41,5 +41,5 @@ def footer_lines(lines: list[str]) -> list[int]:
 def before_open_footer(text: bytes) -> int:
     """Where a summary begins that goes on in the next block; else the end of the text."""
     start = max(len(text) - 4096, 0)
-    footer = re.compile(rb"(?m)^Summary[,;\t ]*\n(flows.*\n)?\Z").search(text, start)
+    footer = re.compile(rb'(?m)^"?Summary[,;\t "]*\n("?flows.*\n)?\Z').search(text, start)
     return footer.start() if footer else len(text)

@@ -1,17 +1,19 @@
 """Read pcap and pcapng files as flows, through NFStream."""
 
 import json
+import os
 import struct
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from subprocess import PIPE, Popen
+from threading import Thread
 from typing import IO
 
 import pyarrow as pa
@@ -43,27 +45,19 @@ def read_capture(source: str, blocks: Blocks) -> Iterator[Chunk]:
     command = [sys.executable, "-P", str(_METER), json.dumps(SETTINGS)]
     with (
         tempfile.TemporaryFile() as log,
-        Popen(command, stdin=PIPE, stdout=PIPE, stderr=log) as meter,
-        ThreadPoolExecutor(1) as thread,
+        _fed(packets.whole(blocks), command, log) as (meter, feeding),
     ):
-        assert meter.stdin and meter.stdout
-        try:
-            feeding = thread.submit(_feed, packets.whole(blocks), meter.stdin)
-            # The stream is absent if there is no flow, and breaks off if the meter fails.
-            with suppress(pa.ArrowInvalid, OSError):
-                for batch in pa.ipc.open_stream(meter.stdout):
-                    metered += pc.sum(batch["bidirectional_packets"]).as_py()
-                    last = batch
-                    yield _chunk(source, batch, exporter)
-            meter.stdout.close()
-            feeding.result()
-            if meter.wait():
-                log.seek(0)
-                said = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-                cause = said or f"exit status {meter.returncode}"
-                raise DataError(f"{source}: NFStream cannot read this capture ({cause})")
-        finally:
-            meter.kill()
+        # The stream is absent if there is no flow, and breaks off if the meter fails.
+        with suppress(pa.ArrowInvalid, OSError):
+            for last in pa.ipc.open_stream(meter.stdout):
+                metered += pc.sum(last["bidirectional_packets"]).as_py()
+                yield _chunk(source, last, exporter)
+        feeding.result()
+        if meter.wait():
+            log.seek(0)
+            said = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+            cause = said or f"exit status {meter.returncode}"
+            raise DataError(f"{source}: NFStream cannot read this capture ({cause})")
     if last is None:
         raise DataError(f"{source}: no IP flow among its {packets.count:,} whole packets")
     counts = {"packet cut off": int(packets.cut), "packet in no flow": packets.count - metered}
@@ -84,10 +78,31 @@ def _exporter(source: str) -> str:
     return f"NFStream {version} ({', '.join(f'{k}={v}' for k, v in SETTINGS.items())})"
 
 
-def _feed(parts: Iterator[bytes], pipe: IO[bytes]) -> None:
-    # If the meter is gone, its exit status says why.
-    with suppress(BrokenPipeError), pipe:
-        pipe.writelines(parts)
+@contextmanager
+def _fed(
+    parts: Iterator[bytes], command: list[str], log: IO[bytes]
+) -> Iterator[tuple[Popen[bytes], Future[None]]]:
+    """A process with the parts as its input, and how writing them has ended."""
+    reader, writer = os.pipe()
+    feeding = Future[None]()
+
+    def feed() -> None:
+        try:
+            # If the process is gone, its exit status says why.
+            with suppress(BrokenPipeError), os.fdopen(writer, "wb") as pipe:
+                pipe.writelines(parts)
+            feeding.set_result(None)
+        except Exception as error:
+            feeding.set_exception(error)
+
+    with Popen(command, stdin=reader, stdout=PIPE, stderr=log) as process:
+        os.close(reader)
+        # A daemon, or flows that nobody fetches would keep Python from exiting.
+        Thread(target=feed, daemon=True).start()
+        try:
+            yield process, feeding
+        finally:
+            process.kill()
 
 
 class _Packets:

@@ -16,8 +16,8 @@ _SIGNATURES: dict[Format, bytes] = {
     "xml": _START + rb"<\?xml",
     "zeek": _START + rb"#(separator |fields\t)",
     "arff": _START + rb"(%[^\r\n]*+\s*+)*+(?i:@relation)",
-    # The last: a log whose first line has lost its beginning.
-    "json": _START + rb'(\[\s*+[\[{\]]|\{\s*+["}]|[^\n]*\}\r?\n\{")',
+    # The last: a log that begins with a remark, or in the middle of a line.
+    "json": _START + rb'(\[\s*+[\[{\]]|\{\s*+["}]|([^\n]*\n){1,3}\{"[^\n]*\}\r?\n)',
 }
 _SUFFIXES: dict[str, Format] = {
     ".parquet": "parquet",

@@ -105,7 +105,7 @@ def _chunk(source: str, parser: _Parser, lines: pa.Array, first_line: int, eve: 
     kept = pc.not_equal(lines, "")
     skipped = Counter({"blank line": kept.false_count})
     if eve:
-        types = pc.extract_regex(lines, _EVENT_TYPE).flatten()[0]
+        types = pc.ascii_lower(pc.extract_regex(lines, _EVENT_TYPE).flatten()[0])
         # A line that broke off may have a flow glued to it.
         single = pc.equal(pc.count_substring_regex(lines, '"event_type"'), 1)
         other = pc.and_(pc.and_(single, pc.ends_with(lines, "}")), pc.not_equal(types, "flow"))

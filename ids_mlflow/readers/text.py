@@ -183,7 +183,7 @@ def _blank_rows_and_headers(
     def plain(array: pa.Array) -> pa.Array:
         return pc.ascii_lower(pc.ascii_trim_whitespace(array)).fill_null("")
 
-    names = pa.array([name.strip().lower() for name in header.names if name.strip()])
+    names = pa.array([name.strip().lower() for name in header.names if name.strip()], pa.string())
     named = max(at for at, name in enumerate(header.names) if name.strip() or not at)
     probe = plain(arrays[named])
     blank = pc.equal(probe, "")

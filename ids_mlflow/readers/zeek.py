@@ -28,7 +28,7 @@ def read_zeek(source: str, blocks: Iterator[Lines]) -> Iterator[Chunk]:
             if at:
                 if parts[at - 2] == b"separator":  # a new log begins
                     stated.clear()
-                stated[parts[at - 2]] = parts[at - 1]
+                stated[parts[at - 2]] = parts[at - 1].rstrip(b" ")
                 line += 1
             rows = Lines(parts[at], True, block.truncated)
             if rows.text.strip() or rows.truncated or (block.last and first is None):
