@@ -25,9 +25,12 @@ dependencies:
       - requests>=2.32
       - scikit-learn>=1.7
       - scipy>=1.15
+      - skops>=0.13
       - tenacity>=9
       - tensorflow>=2.22
       - threadpoolctl>=3.5
       - tqdm>=4.66
       - urllib3>=2.2
+      - xgboost>=3.1; sys_platform == 'darwin'
+      - xgboost-cpu>=3.1; sys_platform != 'darwin'
       - -e .

@@ -133,7 +133,8 @@ def imaging():
 
 
 def training():
-    from ids_mlflow.networks.training import train_network
+    from ids_mlflow.classifiers.base import Training
+    from ids_mlflow.classifiers.cnn.loop import train_network
 
     stages = first_stages({"dataset": "nsl-kdd", "split": "random"}).with_imager()
     prepared, imager = stages.prepared, stages.imager
@@ -144,7 +145,8 @@ def training():
     rows = [SIDE_BY_SIDE]
     for count in (1, 10):
         epochs, settings = [], replace(stages.settings, epochs=count)
-        ours = best_of(1, partial(train_network, prepared, imager, settings, epochs.append))
+        task = Training(prepared, prepared.balanced, settings, on_epoch=epochs.append)
+        ours = best_of(1, partial(train_network, task, imager))
         goal = max(epoch.metrics["val_accuracy"] for epoch in epochs)
         start = time.perf_counter()
         found = plain.fit_until(plain.network(imager.shape_), train, val, goal, 15)
@@ -186,7 +188,7 @@ def sweep():
 def scoring():
     import onnxruntime
 
-    from ids_mlflow.networks.backend import keras
+    from ids_mlflow.classifiers.cnn.backend import keras
 
     uri = ids_mlflow.train(data=data("cse-cic-ids2018/ids2018_sample.csv")).model_uri
     folder = Path(mlflow.artifacts.download_artifacts(uri), "data/detector")
@@ -222,7 +224,7 @@ def scoring():
     session = onnxruntime.InferenceSession("network.onnx", options)
     name = session.get_inputs()[0].name
     onnx = best_of(3, lambda: [session.run(None, {name: batch}) for batch in np.split(images, 100)])
-    litert = best_of(3, lambda: model.get_raw_model().network(images))
+    litert = best_of(3, lambda: model.get_raw_model().classifier.network(images))
     rows = [
         SIDE_BY_SIDE,
         beside(

@@ -169,7 +169,8 @@ def score(model_folder, path):
     X = ((np.sign(numbers) * np.log1p(np.abs(numbers)) - encoder.centre_) * encoder.gain_).clip(
         -12, 12
     )
-    images = images_one_by_one(X[:, encoder.column_of_], ours.imager, list(ours.imager.kernels_))
+    imager = ours.classifier.imager
+    images = images_one_by_one(X[:, encoder.column_of_], imager, list(imager.kernels_))
     said = np.array(ours.classes)[model.predict(images, verbose=0).argmax(axis=1)]
     pd.DataFrame({"prediction": said}).to_csv("plain.csv", index=False)
     return {"seconds": time.perf_counter() - start}

@@ -1,6 +1,7 @@
 """The command line: a command per entry point, and a few for housekeeping."""
 
 import os
+import re
 import sys
 import traceback
 from typing import Any
@@ -51,13 +52,33 @@ def _option(name: str, parameter: Parameter) -> click.Option:
     )
 
 
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Also takes --method__NAME and --network__NAME, whose names only the component knows."""
+        own, others, words = {}, [], iter(args)
+        for word in words:
+            if found := re.fullmatch(r"--(method|network)(?:__|--)([\w-]+)(?:=(.*))?", word):
+                role, key, value = found.groups()
+                if value is None and (value := next(words, None)) is None:
+                    ctx.fail(f"Option {word!r} requires an argument.")
+                own[f"{role}__{key}"] = value
+            else:
+                others.append(word)
+        rest = super().parse_args(ctx, others)
+        ctx.params |= own
+        return rest
+
+
 def _command(name: str, entry: EntryPoint) -> click.Command:
-    return click.Command(
+    return _Command(
         name,
         callback=lambda **given: getattr(ids_mlflow, name)(**given),
         params=[_option(*item) for item in entry.parameters.items()],
         help=entry.help,
         short_help=entry.help,
+        epilog="A component's own parameter goes as --method__NAME or --network__NAME."
+        if "imaging" in entry.stages
+        else None,
     )
 
 

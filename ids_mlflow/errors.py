@@ -1,6 +1,7 @@
 """Errors that a user can act on. Each message is one line: the cause, then the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -22,6 +23,18 @@ class ModelError(IdsMlflowError):
 
 class StoreError(IdsMlflowError):
     """A store, server or folder cannot be reached or written. It says nothing about the input."""
+
+
+@contextmanager
+def blamed_on(subject: str, remedy: str = "") -> Iterator[None]:
+    """For what a user's own code raises, which may be anything."""
+    try:
+        yield
+    except IdsMlflowError as error:
+        raise SettingsError(f"{subject}: {error}") from error
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:400]
+        raise SettingsError(f"{subject}: {cause}" + (remedy and f"; {remedy}")) from error
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ids_mlflow.components import METHODS, classifier_class
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.search.config import OPTIONS
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES
@@ -17,6 +18,9 @@ Every parameter has three spellings: `mlflow run . -e train -P gabor_sigma=1`,
 `ids-mlflow train --gabor-sigma 1` and `ids_mlflow.train(gabor_sigma=1)`. Lists are comma-separated.
 An explicit value wins over a `settings` file, which wins over the recipe. Defaults are those of
 `recipe=tuned`; [methods.md](methods.md) has the papers' values.
+
+`method__NAME` and `network__NAME` are the parameters of that component, built in or
+[your own](own-method.md): `method__sigma` is `gabor_sigma`, and `network__dropout` is `dropout`.
 """
 
 
@@ -33,6 +37,13 @@ def reference_page() -> str:
     for stage in STAGES:
         own = {name: parameter for name, parameter in PARAMETERS.items() if STAGE_OF[name] == stage}
         parts += [f"## {stage.title()} settings\n", _table(own)]
+    for name, method in METHODS.items():
+        if not method.imager:
+            rules = classifier_class(method.classifier).PARAMETERS
+            parts += [
+                f"## Parameters of `method={name}`\n",
+                _table({f"method__{key}": rule for key, rule in rules.items()}),
+            ]
     metrics = "".join(f"| `{name}` | {meaning} |\n" for name, meaning in METRICS.items())
     return "\n".join(
         [

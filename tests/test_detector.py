@@ -90,7 +90,7 @@ def test_a_newer_or_damaged_model_is_refused(damage, message, trained, flows, ex
 
 
 def test_the_keras_file_can_be_trained_further(trained):
-    from ids_mlflow.networks.backend import keras
+    from ids_mlflow.classifiers.cnn.backend import keras
 
     folder = Path(mlflow.artifacts.download_artifacts(trained.model_uri))
     network = keras.saving.load_model(folder / "data/detector/network.keras")

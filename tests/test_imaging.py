@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import signal, stats
 from sklearn.base import clone
 
+from ids_mlflow.components import imager_class
 from ids_mlflow.errors import DataError, SettingsError
 from ids_mlflow.imaging import (
     FFT,
@@ -20,7 +21,6 @@ from ids_mlflow.imaging import (
     Gray,
     Pad,
     Square,
-    transformer,
 )
 from ids_mlflow.imaging.igtd import ranks
 from ids_mlflow.settings import Settings
@@ -32,7 +32,7 @@ X = (RNG.normal(size=(200, 41)) * 0.3 + RNG.normal(size=(200, 2)).repeat([20, 21
     np.float32
 )
 IMAGERS = [
-    *(transformer(method)() for method in METHODS),
+    *(imager_class(method)() for method in METHODS),
     DeepInsight(layout="pca"),
     DeepInsight(layout="tsne"),
     Gabor(collisions="average", image_size=4),
@@ -67,7 +67,7 @@ def test_contract(imager, features, tmp_path):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_transformer_has_the_defaults_of_the_settings(method):
-    own = transformer(method)().get_params()
+    own = imager_class(method)().get_params()
     for name in METHODS[method].settings:
         assert own[name.removeprefix(f"{method}_")] == getattr(Settings, name)
 
@@ -88,10 +88,10 @@ def test_layouts_give_each_feature_a_pixel_near_its_like(imager):
 @pytest.mark.parametrize("method", METHODS)
 def test_the_size_of_a_block_changes_neither_layout_nor_images(method, monkeypatch):
     rows = X.copy()
-    whole = transformer(method)().fit_transform(rows)
+    whole = imager_class(method)().fit_transform(rows)
     monkeypatch.setattr("ids_mlflow.imaging.base._CELLS_PER_BLOCK", 1000)
-    np.testing.assert_allclose(transformer(method)().fit_transform(rows), whole, atol=1e-4)
-    fitted = transformer(method)().fit(rows)
+    np.testing.assert_allclose(imager_class(method)().fit_transform(rows), whole, atol=1e-4)
+    fitted = imager_class(method)().fit(rows)
     rows[-1, 3] = np.nan
     with pytest.raises(DataError, match="finite"):
         fitted.transform(rows)

@@ -19,7 +19,7 @@ from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.benign import benign_signals
 from ids_mlflow.detection.detector import Origin
-from ids_mlflow.detection.labelled import judge_labelled
+from ids_mlflow.detection.labelled import predict_labelled
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import DataError, SettingsError
 from ids_mlflow.evaluation.classifiers import outcome_of
@@ -126,7 +126,7 @@ def test_families_are_the_models_whatever_the_header_shows(trained, flows, exper
     frame = pd.read_csv(flows / "test.csv")
     detector = fetch_detector(variant(trained.model_uri, "m", remembering(dataset="custom")).name)
     source = locate(data=str(flows / "test.csv"))
-    found = judge_labelled(detector, source, Labelling.of(detector))
+    found = predict_labelled(detector, source, Labelling.of(detector))
     assert source.dataset == "kdd99"
     assert (
         np.array(found.classes)[found.y].tolist()

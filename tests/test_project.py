@@ -27,11 +27,9 @@ def test_conda_and_the_constraints_cover_the_dependencies():
     assert conda["dependencies"][-1]["pip"] == [*wanted, "-e ."]
     pinned = {line.split("==")[0] for line in (ROOT / "constraints.txt").read_text().splitlines()}
     assert {re.match(r"[\w-]+", requirement)[0] for requirement in wanted} <= pinned
-    packages = {f"ids_mlflow.{path.parent.name}" for path in ROOT.glob("ids_mlflow/*/__init__.py")}
-    assert set(PYPROJECT["tool"]["setuptools"]["packages"]) == packages | {
-        "ids_mlflow",
-        "ids_mlflow.sweeps",
-    }
+    inits = ROOT.glob("ids_mlflow/**/__init__.py")
+    packages = {".".join(path.parent.relative_to(ROOT).parts) for path in inits}
+    assert set(PYPROJECT["tool"]["setuptools"]["packages"]) == packages | {"ids_mlflow.sweeps"}
 
 
 def test_the_same_entry_points_everywhere():
@@ -123,7 +121,7 @@ def test_an_absent_server_is_one_line(tmp_path):
 
 
 def test_lower_layers_know_no_mlflow_optuna_click_or_keras():
-    layers = ("datasets", "preprocessing", "imaging", "detection", "evaluation")
+    layers = ("datasets", "preprocessing", "imaging", "classifiers", "detection", "evaluation")
     modules = [
         f"ids_mlflow.{name}.{path.stem}"
         for name in layers

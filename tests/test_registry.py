@@ -86,7 +86,7 @@ def test_only_honest_models_on_the_same_rows_compete(entrant, store, capsys):
     entrant(0.99, validation="other rows")
     best, lowest = entrant(0.8), entrant(0.7)
     entrant(0.95, leaky="true")
-    entrant(0.9, model=False, baseline="true")
+    entrant(0.9, model=False)  # as the baselines of 0.1.0
     entrant(0.96, metrics={"val_by_flow/macro_f1": 0.4})
     store.delete_run(deleted := entrant(0.97))
     entrant(1, metrics={"rows/val": 1}, validation="one row")
@@ -95,7 +95,7 @@ def test_only_honest_models_on_the_same_rows_compete(entrant, store, capsys):
     version = champion_of("best")
     assert version.run_id == best
     assert "0.8000" in version.description and "Limits" in version.description
-    assert "scored better (val_macro_f1 0.9000 against 0.8000)" in capsys.readouterr().err
+    assert "passed over for having no model: 1" in capsys.readouterr().err
     ids_mlflow.register(name="quiet", metric="val_fpr")
     assert champion_of("quiet").run_id == lowest
     with pytest.raises(SettingsError, match="test_accuracy is unknown"):
@@ -157,7 +157,9 @@ def narrower(detector):
     ],
 )
 def test_promises(champion, newcomer, why, detector):
-    old, new = (deepcopy(detector, {id(detector.network): detector.network}) for _ in range(2))
+    old, new = (
+        deepcopy(detector, {id(detector.classifier): detector.classifier}) for _ in range(2)
+    )
     for model, change in ((old, champion), (new, newcomer)):
         if change:
             change(model)

@@ -15,6 +15,7 @@ from PIL import Image
 
 import ids_mlflow
 from ids_mlflow.datasets import kdd
+from ids_mlflow.detection.fit import fit_detector
 from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.imaging import METHODS
@@ -100,8 +101,6 @@ def test_the_logged_settings_give_the_same_metrics_and_another_seed_the_same_row
 @pytest.mark.parametrize("recipe", ["tuned", "paper"])
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_learns_under_both_recipes(method, recipe, tmp_path):
-    from ids_mlflow.detection.fitting import finish_detector
-    from ids_mlflow.networks.training import train_network
     from ids_mlflow.workflows.stages import first_stages
 
     given = {
@@ -119,13 +118,11 @@ def test_every_method_learns_under_both_recipes(method, recipe, tmp_path):
             "collisions": "assign",
             "learning_rate": 0.01,
         }
-    ).with_imager()
-    prepared, epochs = stages.prepared, []
-    network = train_network(prepared, stages.imager, stages.settings, epochs.append).network
-    assert epochs[-1].metrics["loss"] < epochs[0].metrics["loss"]
-    verdicts = finish_detector(prepared, stages.imager, network, stages.settings).judge(
-        prepared.features(prepared.val.rows)
     )
+    prepared, epochs = stages.prepared, []
+    detector = fit_detector(prepared, stages.settings, on_epoch=epochs.append)
+    assert epochs[-1].metrics["loss"] < epochs[0].metrics["loss"]
+    verdicts = detector.predict_encoded(prepared.features(prepared.val.rows))
     assert (
         (verdicts.predicted == prepared.val.y).mean()
         == max(e.metrics["val_accuracy"] for e in epochs)
@@ -137,7 +134,7 @@ def test_every_method_learns_under_both_recipes(method, recipe, tmp_path):
 @pytest.mark.parametrize("pooling", ["stride", "max", "average", "none"])
 @pytest.mark.parametrize("network", ["conv3", "id-ie-cnn"])
 def test_any_network_fits_any_image(network, pooling, shape):
-    from ids_mlflow.networks.architectures import build_network
+    from ids_mlflow.classifiers.cnn.network import build_network
 
     images = np.ones((2, *shape), np.float32)
     model = build_network(
@@ -246,19 +243,25 @@ def test_compare_resumes_under_its_parent_and_repeats_nothing(
         return real(run, stages, quiet)
 
     monkeypatch.setattr(compare, "train_and_log", interrupted_once)
-    given = {"data": flows / "train.csv", "methods": "pad,forest", "folds": 2, **QUICK}
+    given = {"data": flows / "train.csv", "methods": "boosting,forest", "folds": 2}
     with pytest.raises(KeyboardInterrupt):
         ids_mlflow.compare(**given)
     parent = ids_mlflow.compare(**given).run_id
-    assert calls == [("pad", 0), ("forest", 0), ("pad", 1), ("pad", 1), ("forest", 1)]
+    assert calls == [
+        ("boosting", 0),
+        ("forest", 0),
+        ("boosting", 1),
+        ("boosting", 1),
+        ("forest", 1),
+    ]
     done = [child for child in children(parent) if child.info.status == "FINISHED"]
     assert len(done) == 4 and len({child.data.tags["ids.validation"] for child in done}) == 2
-    assert {child.data.params["method"] for child in done if "model_uri" in child.data.tags} == {
-        "pad"
-    }
+    assert all("model_uri" in child.data.tags for child in done)
     table = pd.read_csv(artifacts_of(parent) / "comparison.csv", index_col="method")
     forests = [
-        child.data.metrics["test_accuracy"] for child in done if "ids.baseline" in child.data.tags
+        child.data.metrics["test_accuracy"]
+        for child in done
+        if child.data.params["method"] == "forest"
     ]
     assert table.loc["forest", "test_accuracy mean"] == pytest.approx(np.mean(forests))
     best = table.loc[table["val_macro_f1 mean"].idxmax(), "test_accuracy mean"]

@@ -1,7 +1,6 @@
 """Stage outputs on disk, named by what they were made from and verified before use."""
 
 import errno
-import hashlib
 import json
 import os
 import shutil
@@ -18,6 +17,7 @@ from platformdirs import user_cache_path
 
 from ids_mlflow import __version__
 from ids_mlflow._utils.console import say
+from ids_mlflow._utils.digest import digest
 from ids_mlflow._utils.parallel import cores
 from ids_mlflow.errors import DataError
 
@@ -31,11 +31,6 @@ _verified: dict[Path, tuple[object, dict[str, Any]]] = {}
 
 def root() -> Path:
     return Path(os.environ.get("IDS_MLFLOW_CACHE") or user_cache_path("ids_mlflow")).absolute()
-
-
-def digest(*parts: object) -> str:
-    """A short, stable name for anything that JSON can hold."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def name_of(stage: str, *inputs: object) -> str:

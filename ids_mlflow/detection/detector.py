@@ -1,6 +1,6 @@
 """One object from raw rows to class names."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ids_mlflow._utils.parallel import blocks, cores, ordered_map
+from ids_mlflow.classifiers.base import Classifier
 from ids_mlflow.detection.explain import top_columns
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule, Verdicts
 from ids_mlflow.errors import DataError, listing
-from ids_mlflow.imaging.base import Imager
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.table import Column, Flows
 from ids_mlflow.readers.chunk import Chunk
@@ -43,8 +43,7 @@ class Origin:
 class Detector:
     classes: list[str]  # the benign one first
     encoder: Encoder
-    imager: Imager
-    network: Callable[[np.ndarray], np.ndarray]
+    classifier: Classifier
     novelty: Novelty
     rule: Rule
     origin: Origin
@@ -126,16 +125,15 @@ class Detector:
         for block in blocks(max(len(flows.values), 1), len(self.encoder.features_), 1 << 18):
             yield self.encoder.transform(Flows(flows.values[block], flows.columns))
 
-    def judge(self, features: np.ndarray) -> Verdicts:
+    def predict_encoded(self, features: np.ndarray) -> Verdicts:
         novelty = self.novelty.score(features) if self.rule.false_alarm_rate else None
         return self.rule.decide(self.logits(features), novelty)
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        parts = self.imager.blocks(max(len(features), 1))
-        return np.concatenate([self.network(self.imager.transform(features[p])) for p in parts])
+        return self.classifier.logits(features)
 
     def _answer(self, features: np.ndarray, explain: bool) -> dict[str, np.ndarray]:
-        verdicts = self.judge(features)
+        verdicts = self.predict_encoded(features)
         answer = {"prediction": verdicts.predicted, "attack_score": verdicts.attack_score}
         if self.rule.false_alarm_rate:
             answer["novelty_only"] = verdicts.novelty_only

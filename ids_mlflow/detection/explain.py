@@ -6,15 +6,15 @@ The same effects give a flow's explanation, the importance per class and the sal
 from collections.abc import Callable
 from functools import partial
 from math import isqrt
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from ids_mlflow._utils.parallel import blocks
+from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Verdicts, class_odds
-
-if TYPE_CHECKING:
-    from ids_mlflow.detection.detector import Detector
+from ids_mlflow.imaging.base import Imager
+from ids_mlflow.preprocessing.encode import Encoder
 
 _NAMED = 3
 _MAX_TRIED = 128  # columns, one by one
@@ -22,7 +22,16 @@ _MAX_TRIED = 128  # columns, one by one
 Evidence = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def top_columns(detector: "Detector", features: np.ndarray, verdicts: Verdicts) -> np.ndarray:
+class Explained(Protocol):
+    """As much of a detector as an explanation needs."""
+
+    encoder: Encoder
+    novelty: Novelty
+
+    def logits(self, features: np.ndarray) -> np.ndarray: ...
+
+
+def top_columns(detector: Explained, features: np.ndarray, verdicts: Verdicts) -> np.ndarray:
     """For each flagged flow, the columns that weighed most in the signal that flagged it."""
     names = detector.encoder.names_
     explanations = np.full(len(features), "", object)
@@ -44,15 +53,15 @@ def top_columns(detector: "Detector", features: np.ndarray, verdicts: Verdicts) 
     return explanations
 
 
-def importance(detector: "Detector", features: np.ndarray, y: np.ndarray) -> np.ndarray:
+def importance(detector: Explained, features: np.ndarray, y: np.ndarray) -> np.ndarray:
     """(classes, columns): the mean effect on the log odds of each flow's own class."""
     columns = _for_each(features, np.arange(len(detector.encoder.names_)))
     weights = _effects(detector, features, partial(_own_class_odds, detector, y), columns)
-    return np.array([weights[y == c].mean(axis=0) for c in range(len(detector.classes))])
+    return np.array([weights[y == c].mean(axis=0) for c in range(y.max() + 1)])
 
 
 def saliency(
-    detector: "Detector", features: np.ndarray, y: np.ndarray, weights: np.ndarray
+    detector: Explained, imager: Imager, features: np.ndarray, y: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """(classes, height, width): `importance` on the image.
 
@@ -62,11 +71,11 @@ def saliency(
     unusual = np.abs(features - detector.novelty.typical_) + 1e-12
     by_class = np.array([unusual[y == c].mean(axis=0) for c in range(len(weights))])
     shares = by_class / np.array([np.bincount(column_of, row) for row in by_class])[:, column_of]
-    return np.tensordot(weights[:, column_of] * shares, detector.imager.footprints(), 1)
+    return np.tensordot(weights[:, column_of] * shares, imager.footprints(), 1)
 
 
 def _effects(
-    detector: "Detector",
+    detector: Explained,
     features: np.ndarray,
     evidence: Evidence,
     starts: np.ndarray,
@@ -88,7 +97,7 @@ def _effects(
     return found[:, :1] - found[:, 1:]
 
 
-def _suspects(detector: "Detector", features: np.ndarray, evidence: Evidence) -> np.ndarray:
+def _suspects(detector: Explained, features: np.ndarray, evidence: Evidence) -> np.ndarray:
     """The columns to try for each flow. In a wide table, those of the groups that weigh most."""
     count = len(detector.encoder.names_)
     if count <= _MAX_TRIED:
@@ -106,6 +115,6 @@ def _for_each(features: np.ndarray, starts: np.ndarray) -> np.ndarray:
 
 
 def _own_class_odds(
-    detector: "Detector", y: np.ndarray, variants: np.ndarray, flows: np.ndarray
+    detector: Explained, y: np.ndarray, variants: np.ndarray, flows: np.ndarray
 ) -> np.ndarray:
     return class_odds(detector.logits(variants), y[flows])

@@ -29,15 +29,15 @@ class Labelled:
     unscored: Counter[str]
 
 
-def judge_labelled(detector: Detector, source: Source, labelling: Labelling) -> Labelled:
+def predict_labelled(detector: Detector, source: Source, labelling: Labelling) -> Labelled:
     """The flows that have a class and can be scored. The others are counted."""
 
-    def judge(batch: Batch) -> tuple[Verdicts, np.ndarray]:
-        verdicts = Verdicts.join([*map(detector.judge, detector.encode(batch.flows))])
+    def predict(batch: Batch) -> tuple[Verdicts, np.ndarray]:
+        verdicts = Verdicts.join([*map(detector.predict_encoded, detector.encode(batch.flows))])
         return verdicts, fingerprinter(batch.flows.columns)(batch.flows.values)
 
     batches = Batches(detector, source, labelling)
-    placed, judged = zip(*batches.map(judge), strict=True)
+    placed, predicted = zip(*batches.map(predict), strict=True)
     places, labels = np.concatenate(placed, axis=1), batches.labels
     classes, number_of = labelling.numbers(labels)
     y = number_of[places[0]]
@@ -48,8 +48,10 @@ def judge_labelled(detector: Detector, source: Source, labelling: Labelling) -> 
         classes,
         y[kept],
         (labelling.unseen(labels)[places[0]] & (y > 0))[kept],
-        Verdicts(*(array[kept] for array in Verdicts.join([verdicts for verdicts, _ in judged]))),
-        np.concatenate([fingerprints for _, fingerprints in judged])[kept],
+        Verdicts(
+            *(array[kept] for array in Verdicts.join([verdicts for verdicts, _ in predicted]))
+        ),
+        np.concatenate([fingerprints for _, fingerprints in predicted])[kept],
         labels,
         [file.name for file in batches.files],
         batches.checksums,

@@ -1,4 +1,4 @@
-"""From the network's logits and the novelty score to a class."""
+"""From the classifier's logits and the novelty score to a class."""
 
 from typing import NamedTuple
 
@@ -69,9 +69,9 @@ class Rule:
             novelty_only = np.zeros(len(logits), bool)
         else:
             scores = self._scores(np.stack([-class_odds(logits, 0), novelty]))
-            by_network, by_novelty = scores > self.threshold_
-            predicted = np.where(by_network | by_novelty, 1 + merit[:, 1:].argmax(axis=1), 0)
-            score, novelty_only = scores.max(axis=0), by_novelty & ~by_network
+            by_classifier, by_novelty = scores > self.threshold_
+            predicted = np.where(by_classifier | by_novelty, 1 + merit[:, 1:].argmax(axis=1), 0)
+            score, novelty_only = scores.max(axis=0), by_novelty & ~by_classifier
         return Verdicts(
             predicted.astype(np.int16), score, novelty_only, probabilities.astype(np.float32)
         )

@@ -1,14 +1,13 @@
-"""A detector as a folder of JSON, NumPy arrays and a LiteRT network, with their checksums."""
+"""A detector as a folder of JSON, NumPy arrays and its classifier's files, with checksums."""
 
 import hashlib
 from pathlib import Path
 
+from ids_mlflow.components import classifier_class, method_of
 from ids_mlflow.detection.detector import Detector, Origin
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule
-from ids_mlflow.detection.runtime import Runtime
 from ids_mlflow.errors import ModelError
-from ids_mlflow.imaging import transformer
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.stored.formats import FORMAT
 from ids_mlflow.stored.migrations import format_of
@@ -28,10 +27,9 @@ _MANIFEST = "manifest.json"
 
 def save_detector(detector: Detector, folder: Path) -> None:
     """Write the detector. Files already in the folder, such as the Keras network, are kept."""
-    assert isinstance(detector.network, Runtime)
-    for part in ("encoder", "imager", "novelty", "rule"):
+    for part in ("encoder", "novelty", "rule"):
         save_state(getattr(detector, part), folder / part)
-    (folder / "network.tflite").write_bytes(detector.network.flatbuffer)
+    detector.classifier.save(folder)
     origin = to_fields("Origin", vars(detector.origin))
     write_record("Detector", folder / "detector", {"classes": detector.classes, "origin": origin})
     checksums = {
@@ -58,8 +56,7 @@ def load_detector(folder: Path) -> Detector:
     return Detector(
         about["classes"],
         load_state(Encoder, folder / "encoder"),
-        load_state(transformer(origin.method), folder / "imager"),
-        Runtime((folder / "network.tflite").read_bytes()),
+        classifier_class(method_of(origin.method).classifier).load(folder, origin.method),
         load_state(Novelty, folder / "novelty"),
         load_state(Rule, folder / "rule"),
         origin,

@@ -13,7 +13,7 @@ _SURELY_BENIGN = log(1e-4)  # the log odds of an attack
 
 
 class Signals(NamedTuple):
-    """Of benign rows that neither the network nor the novelty score has learnt from."""
+    """Of benign rows that neither the classifier nor the novelty score has learnt from."""
 
     odds: np.ndarray
     novelty: np.ndarray
@@ -31,7 +31,7 @@ def check_enough(flows: int, rate: float) -> None:
 def thresholds(benign: Signals, rate: float) -> tuple[float, float]:
     """The odds and the novelty above which a flow is flagged.
 
-    The network's own alarms come first. What they leave of the rate goes to both signals alike,
+    The classifier's own alarms come first. What they leave of the rate goes to both signals alike,
     but to no flow that is surely benign, or whose novelty is no outlier's.
     """
     odds, novelty, counts = benign

@@ -76,7 +76,7 @@ def _of_detector(
     if not (kept := scored & (y >= 0)).any():
         raise DataError(f"{chunk.source}: no row has a label of this task")
     blocks = detector.encode(Flows(flows.values[kept], flows.columns))
-    verdicts = Verdicts.join([*map(detector.judge, blocks)])
+    verdicts = Verdicts.join([*map(detector.predict_encoded, blocks)])
     outcome = Outcome(
         classes,
         y[kept],

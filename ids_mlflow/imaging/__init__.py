@@ -10,39 +10,17 @@
 import sys
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
+from ids_mlflow import components
 
-class Method(NamedTuple):
-    transformer: str  # in the module of the method's name
-    # Passed to the constructor, less the method's name: gabor_sigma is Gabor(sigma=...).
-    settings: tuple[str, ...] = ()
-
-
-_LAYOUT = ("image_size", "layout", "collisions")
-_KERNELS = "kernel_size wavelength orientation aspect_ratio sigma phase orientations scales"
-
-METHODS = {
-    "gabor": Method("Gabor", (*_LAYOUT, *(f"gabor_{name}" for name in _KERNELS.split()))),
-    "deepinsight": Method("DeepInsight", _LAYOUT),
-    "pad": Method("Pad", ("pad_length",)),
-    "square": Method("Square"),
-    "gray": Method("Gray"),
-    "rgb": Method("RGB"),
-    "fft": Method("FFT", ("fft_points",)),
-    "stft": Method("STFT", ("stft_window", "stft_hop", "stft_scale")),
-    "igtd": Method("IGTD", ("image_size",)),
-}
-
-
-def transformer(method: str) -> Any:
-    return getattr(import_module(f"{__name__}.{method}"), METHODS[method].transformer)
+METHODS = {name: method for name, method in components.METHODS.items() if method.imager}
 
 
 def __getattr__(name: str) -> Any:
     for method, entry in METHODS.items():
-        if entry.transformer == name:
-            return transformer(method)
+        if entry.imager == name:
+            return components.imager_class(method)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -1,7 +1,8 @@
 """What all imaging methods share."""
 
 from collections.abc import Iterator
-from math import ceil, isqrt, prod
+from dataclasses import replace
+from math import ceil, inf, isqrt, prod
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from ids_mlflow._utils.parallel import blocks, cores, ordered_map
+from ids_mlflow.components import settings_of
 from ids_mlflow.errors import DataError, SettingsError
 
 _CELLS_PER_BLOCK = 1 << 19  # stays in the processor's cache
@@ -27,6 +29,7 @@ class Imager(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
     pixel_: np.ndarray | None = None
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
+        self._check_parameters()
         X = _finite(_matrix(X))
         self.n_features_in_ = X.shape[1]
         self._fit(X)
@@ -56,9 +59,25 @@ class Imager(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # ty
         if self.pixel_ is not None:
             spread = self.pixel_[:, None] == np.arange(self.shape_[0] * self.shape_[1])
         else:
-            spread = np.linalg.norm(self.transform(np.eye(count)), axis=-1).reshape(count, -1)
+            spread = np.linalg.norm(self._responses(), axis=-1).reshape(count, -1)
         shares = spread / np.maximum(spread.sum(axis=1, keepdims=True), 1e-12)
         return shares.reshape(count, *self.shape_[:2])
+
+    def requirements(self) -> list[str]:
+        """What pip must install for `transform`, beyond what every detector needs."""
+        return []
+
+    def _check_parameters(self) -> None:
+        """Words and counts, by the settings that hold them. Their upper limits do not bind here."""
+        from ids_mlflow.settings import PARAMETERS
+
+        for key, setting in settings_of("method", type(self).__name__.lower()).items():
+            if (rule := PARAMETERS[setting]).kind is not float:
+                replace(rule, limits=(rule.limits[0], inf)).parse(key, getattr(self, key))
+
+    def _responses(self) -> np.ndarray:
+        """What each feature alone adds to the image."""
+        return self.transform(np.eye(self.n_features_in_))
 
     def _fit(self, X: np.ndarray) -> None:
         raise NotImplementedError

@@ -10,7 +10,7 @@ from mlflow.tracking.context.abstract_context import RunContextProvider
 
 _LIBRARIES = (
     "ids-mlflow mlflow tensorflow keras ai-edge-litert numpy pandas scikit-learn imbalanced-learn "
-    "opencv-python-headless optuna"
+    "opencv-python-headless optuna xgboost xgboost-cpu"
 ).split()
 
 

@@ -9,10 +9,12 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from ids_mlflow._utils import cache
+from ids_mlflow.components import BUILT_IN, Plugin
 from ids_mlflow.errors import ModelError
 from ids_mlflow.evaluation.metrics import LOWER_IS_BETTER, merit
 from ids_mlflow.search.config import Config
 from ids_mlflow.search.study import open_storage, retry_failures
+from ids_mlflow.settings import Settings, applicable, resolve
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,24 @@ class Job:
     @property
     def metric(self) -> str:
         return self.config.objective[0]
+
+    @property
+    def plugins(self) -> dict[str, Plugin]:
+        """By name, the users' components that a trial may have."""
+        config = self.config
+        values = [
+            *self.base.values(),
+            *(v for first in config.first.values() for v in first.values()),
+        ]
+        values += [
+            choice for each in config.space.values() for choice in getattr(each, "choices", ())
+        ]
+        return {value: value for value in values if isinstance(value, Plugin)}
+
+    def settings(self, values: dict[str, Any]) -> Settings:
+        """Those of a trial. A study holds only a plug-in's name; the job has its code."""
+        chosen = {r: self.plugins.get(values[r], values[r]) for r in BUILT_IN if r in values}
+        return resolve(applicable(self.base | values | chosen))
 
     def open_search(self, seed: int | None = None) -> optuna.Study:
         storage = open_storage(self.storage)

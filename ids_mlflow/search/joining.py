@@ -32,10 +32,12 @@ def create_or_join(
         "fixed settings": cache.digest(settings_known_to(begun_in, fixed)),
         "objective or effort": cache.digest(plan.objective, plan.effort),
     }
+    if job.plugins:
+        identity["code"] = cache.digest({name: p.code.digest for name, p in job.plugins.items()})
     if "identity" not in search.user_attrs:
         _begin(search, job, identity)
     begun_with = search.user_attrs["identity"]
-    if changed := [part for part, digest in identity.items() if begun_with[part] != digest]:
+    if changed := [part for part, digest in identity.items() if begun_with.get(part) != digest]:
         raise SettingsError(
             f"the study {job.study!r} was begun with other {listing(changed)}; "
             "start a new one with study=NAME"

@@ -11,10 +11,12 @@ from optuna.distributions import (
     IntDistribution,
 )
 
+from ids_mlflow.components import BUILT_IN
 from ids_mlflow.errors import SettingsError, suggestion
 from ids_mlflow.imaging.pad import grid_of
-from ids_mlflow.settings import PARAMETERS, STAGES, Settings, resolve
-from ids_mlflow.settings.parameter import as_text
+from ids_mlflow.settings import PARAMETERS, Settings, applicable, resolve
+from ids_mlflow.settings.component_parameters import check_known, literal, plain_value, role_of
+from ids_mlflow.settings.parameter import Parameter, as_text
 from ids_mlflow.settings.recipes import recipe_values
 
 Space = dict[str, BaseDistribution]
@@ -26,17 +28,17 @@ def read_space(search: Mapping[str, Any]) -> Space:
     if not search:
         raise SettingsError("nothing to search; list settings under `search`")
     for name in search:
-        if name not in PARAMETERS:
+        if name not in PARAMETERS and not role_of(str(name)):
             raise SettingsError(f"unknown setting {name!r}; {suggestion(str(name), PARAMETERS)}")
         if name in Settings().rows():
             raise SettingsError(
                 f"{name} changes the validation rows, so its trials would not compare; "
                 "fix it instead"
             )
-    # The method comes first, since it decides which of the others matter.
+    # The method and the network come first, since they decide which of the others matter.
     return {
         name: _distribution(name, search[name])
-        for name in sorted(search, key=lambda name: name != "method")
+        for name in sorted(search, key=lambda name: (name != "method", name != "network"))
     }
 
 
@@ -45,9 +47,11 @@ def suggest(trial: Trial, space: Space, base: Mapping[str, Any]) -> dict[str, An
     # A reference trial may have values outside the space, which Optuna cannot hold as parameters.
     values = dict(trial.user_attrs.get("outside", {}))
     for name, distribution in space.items():
-        if name not in values and name in _bearing({**base, **values}):
+        if name not in values and name in _relevant({**base, **values}):
             if isinstance(distribution, CategoricalDistribution):
-                values[name] = trial.suggest_categorical(name, distribution.choices)
+                choices = distribution.choices
+                # From our own choices, where a plug-in has its code.
+                values[name] = choices[choices.index(trial.suggest_categorical(name, choices))]
             else:
                 pick: Any = (
                     trial.suggest_int
@@ -62,15 +66,17 @@ def references(
     space: Space, base: Mapping[str, Any], first: Mapping[str, dict[str, Any]]
 ) -> dict[str, dict[str, Any]]:
     """The searched settings as in the defaults, in the method's paper and in `first`."""
-    defaults = resolve(base)
+    defaults = resolve(applicable(base))
     changes = {"defaults": {}, "paper": recipe_values("paper", defaults.method), **first}
     found: dict[str, dict[str, Any]] = {}
     for title, changed in changes.items():
         settings = resolve(
-            {**base, **{name: value for name, value in changed.items() if name in space}}
+            applicable(
+                {**base, **{name: value for name, value in changed.items() if name in space}}
+            )
         )
         values = {
-            name: _stored(value) for name, value in settings.of(*STAGES).items() if name in space
+            name: _stored(value) for name, value in settings.relevant().items() if name in space
         }
         if values not in found.values():
             found[title] = values
@@ -82,6 +88,21 @@ def within(space: Space, name: str, value: Any) -> bool:
         return space[name]._contains(space[name].to_internal_repr(value))
     except (ValueError, TypeError):
         return False
+
+
+def fitted_to_components(space: Space, fixed: Mapping[str, Any], settings: Settings) -> Space:
+    """Refuse parameters that no component has, and let a range of 0 to 1 be one of fractions."""
+    defaults: dict[str, Any] = {}
+    for role in BUILT_IN:
+        components = getattr(space.get(role), "choices", [getattr(settings, role)])
+        check_known([*space, *fixed], role, components)
+        for component in components:
+            defaults |= resolve({role: component}).relevant()
+    return space | {
+        name: FloatDistribution(ends.low, ends.high, ends.log, ends.step if ends.step > 1 else None)
+        for name, ends in space.items()
+        if isinstance(ends, IntDistribution) and isinstance(defaults.get(name), float)
+    }
 
 
 def without_prime_pads(space: Space, features: int) -> Space:
@@ -108,7 +129,7 @@ def check_extremes(space: Space, base: Mapping[str, Any]) -> None:
             errors = []
             for rest in ({}, *others):
                 try:
-                    resolve({**base, **rest, name: value})
+                    resolve(applicable({**base, **rest, name: value}))
                 except SettingsError as error:
                     errors.append(error)
             if len(errors) > len(others):
@@ -122,20 +143,25 @@ def _steps(distribution: Any) -> list[Any]:
     return [distribution.low, distribution.high]
 
 
-def _bearing(values: Mapping[str, Any]) -> dict[str, Any]:
-    return Settings(method=values.get("method", Settings.method)).of(*STAGES)
+def _relevant(values: Mapping[str, Any]) -> dict[str, Any]:
+    return resolve({name: values.get(name) for name in ("recipe", *BUILT_IN)}).relevant()
 
 
 def _stored(value: Any) -> Any:
     return as_text(value) if isinstance(value, tuple) else value
 
 
+def _as_written(spec: Any) -> Parameter:
+    """For a component's parameter, which is not known yet: whole numbers, if the range has such."""
+    ends = [v for key, v in spec.items() if key != "log"] if isinstance(spec, dict) else []
+    return Parameter("", int if all(type(literal(str(end))) is int for end in ends) else float)
+
+
 def _distribution(name: str, spec: Any) -> BaseDistribution:
-    parameter = PARAMETERS[name]
+    parameter = PARAMETERS.get(name) or _as_written(spec)
     if isinstance(spec, list) and spec:
-        return CategoricalDistribution(
-            [*dict.fromkeys(_stored(parameter.parse(name, choice)) for choice in spec)]
-        )
+        read = plain_value if role_of(name) else parameter.parse
+        return CategoricalDistribution([*dict.fromkeys(_stored(read(name, c)) for c in spec)])
     if not isinstance(spec, dict) or parameter.kind not in (int, float) or parameter.many:
         raise SettingsError(
             f"{name} needs a list of choices or, if it is a number, {{low: , high: }}"

@@ -5,9 +5,21 @@ from ids_mlflow.settings.pipeline import (
     STAGE_OF,
     STAGES,
     Settings,
+    applicable,
     parse,
     read_yaml,
     resolve,
+    stage_of,
 )
 
-__all__ = ["PARAMETERS", "STAGES", "STAGE_OF", "Settings", "parse", "read_yaml", "resolve"]
+__all__ = [
+    "PARAMETERS",
+    "STAGES",
+    "STAGE_OF",
+    "Settings",
+    "applicable",
+    "parse",
+    "read_yaml",
+    "resolve",
+    "stage_of",
+]

@@ -6,10 +6,12 @@ from functools import wraps
 from math import inf
 from typing import Any, TypeVar, cast
 
+from ids_mlflow.components import BUILT_IN
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.guard import guarded
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES, parse, read_yaml
+from ids_mlflow.settings.component_parameters import role_of
 from ids_mlflow.settings.parameter import Parameter
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -48,13 +50,7 @@ _LABELS = {
 ENTRY_POINTS = {
     "preprocess": EntryPoint(
         "Read, clean, split, encode and balance; log a data report.",
-        {
-            "method": Parameter(
-                "With recipe=paper, whose paper.",
-                default="gabor",
-                choices=PARAMETERS["method"].choices,
-            )
-        },
+        {"method": replace(PARAMETERS["method"], help="With recipe=paper, whose paper.")},
         STAGES[:1],
     ),
     "imaging": EntryPoint(
@@ -72,10 +68,10 @@ ENTRY_POINTS = {
         STAGES,
     ),
     "compare": EntryPoint(
-        "Train methods and baselines on the same splits and seeds.",
+        "Train several methods on the same splits and seeds.",
         {
-            "methods": Parameter(
-                "Unset: all of them.", choices=PARAMETERS["method"].choices, many=True
+            "methods": replace(
+                PARAMETERS["method"], help="Unset: all the built-in ones.", default=None, many=True
             ),
             "seeds": Parameter(
                 "How many seeds, or a list of them. Unset: 3, or 1 with folds.",
@@ -187,14 +183,24 @@ def entry_point(function: Function) -> Function:
 
 def _from_file(path: str, entry_point: str, explicit: dict[str, Any]) -> dict[str, Any]:
     """The settings of a file, perhaps a whole run's, that apply to this call."""
-    found = parse(read_yaml(path))
+    stored = read_yaml(path)
+    for role in BUILT_IN:
+        # A component that is replaced need not be importable, and takes its parameters along.
+        others = explicit.get(f"{role}s") or ([explicit[role]] if role in explicit else [])
+        if others and (earlier := stored.pop(role, None)) and earlier not in others:
+            stored = {name: value for name, value in stored.items() if role_of(str(name)) != role}
+            if role == "network":
+                stored.pop("filters", None)
+    found = parse(stored)
     overruled = {"method", "seed", "fold", "folds"} if entry_point == "compare" else set()
     if "data" in explicit or explicit.get("dataset") not in (None, found.get("dataset")):
         overruled |= {"dataset", "data", "val_data", "test_data"}
     # These two splits follow from the files, so they do not outlast them.
     if found.get("split") in ("official", "random") and "test_data" in overruled | explicit.keys():
         overruled.add("split")
-    if explicit.get("network") not in (None, found.get("network")):
-        overruled.add("filters")
-    wanted = ENTRY_POINTS[entry_point].parameters.keys() - overruled
-    return {name: value for name, value in found.items() if name in wanted}
+    wanted = ENTRY_POINTS[entry_point].parameters
+    return {
+        name: value
+        for name, value in found.items()
+        if (role_of(name) or name) in wanted and name not in overruled
+    }

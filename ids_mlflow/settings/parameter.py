@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any
 
+from ids_mlflow.components import find
 from ids_mlflow.errors import SettingsError, suggestion
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -19,6 +20,7 @@ class Parameter:
     limits: tuple[float, float] = (-math.inf, math.inf)
     many: bool = False  # a comma-separated list
     required: bool = False
+    role: str | None = None  # "method" or "network": besides the choices, it takes a plug-in
 
     def parse(self, name: str, value: Any) -> Any:
         """The typed value, or None where the value leaves the choice to the defaults."""
@@ -29,13 +31,15 @@ class Parameter:
             return None
         if not self.many:
             return self._parse_one(name, value)
+        if self.role and not isinstance(value, str | list | tuple):
+            value = [value]
         items = value if isinstance(value, list | tuple) else str(value).split(",")
         return tuple(self._parse_one(name, item) for item in items if str(item).strip())
 
     @property
     def expects(self) -> str:
         if self.choices:
-            return ", ".join(self.choices)
+            return ", ".join(self.choices) + (", or module:name" if self.role else "")
         if self.kind not in (int, float):
             return "true or false" if self.kind is bool else "text"
         low, high = self.limits
@@ -43,6 +47,8 @@ class Parameter:
         return f"{kind} from {low:,}" + (f" to {high:,}" if high < math.inf else " up")
 
     def _parse_one(self, name: str, value: Any) -> Any:
+        if self.role:
+            return find(self.role, value)
         word = str(value).strip().lower()
         if self.choices:
             if name == "metric":

@@ -12,17 +12,24 @@ from typing import Any
 
 import yaml
 
+from ids_mlflow.components import BUILT_IN, METHODS, NETWORKS, Plugin, method_of, settings_of
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.errors import SettingsError, suggestion
-from ids_mlflow.imaging import METHODS
-from ids_mlflow.networks.architectures import ARCHITECTURES
-from ids_mlflow.networks.baselines import BASELINES
+from ids_mlflow.settings.component_parameters import (
+    check_known,
+    names_of,
+    plain_value,
+    role_of,
+    values_of,
+)
 from ids_mlflow.settings.parameter import Parameter
 from ids_mlflow.settings.recipes import recipe_values
 
 STAGES = ("data", "imaging", "training")
 # The data settings that only change what is learnt from the training rows.
 _FITTING = ("recipe", "encoding", "max_categories", "scaling", "balance", "max_balanced_rows")
+# The training settings that every classifier has. The others are the CNN's.
+_ANY_CLASSIFIER = ("seed", "prior_correction", "decision", "false_alarm_rate")
 _SEEDS = (0, 2**32 - 1)
 
 
@@ -109,7 +116,10 @@ class Settings:
     balance_first: bool = _data(False, "Leaky: encode and balance all rows, then split at random.")
 
     method: str = _imaging(
-        "gabor", "How rows become images, or a tabular baseline.", choices=(*METHODS, *BASELINES)
+        "gabor",
+        "How rows become images for the CNN, or a classifier of the rows themselves.",
+        choices=tuple(METHODS),
+        role="method",
     )
     image_size: int | None = _imaging(
         None, "Pixels per side. Unset: the fewest that give each feature one.", int, limits=(2, 128)
@@ -145,7 +155,7 @@ class Settings:
         "log", "The squared magnitude, or its log1p.", choices=("log", "power")
     )
 
-    network: str = _training("conv3", "The CNN.", choices=tuple(ARCHITECTURES))
+    network: str = _training("conv3", "The CNN.", choices=tuple(NETWORKS), role="network")
     filters: tuple[int, ...] = _training(
         (), "Per convolution. Unset: the network's own.", int, limits=(1, 1024)
     )
@@ -200,6 +210,9 @@ class Settings:
         choices=("likely", "cost"),
     )
 
+    # Each method__NAME and network__NAME that no setting above holds.
+    parameters: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
     def __post_init__(self) -> None:
         conflicts = {
             "gabor_kernel_size must be odd": self.gabor_kernel_size % 2 == 0,
@@ -207,11 +220,10 @@ class Settings:
             "min_steps must not exceed max_steps": self.min_steps > self.max_steps,
             "stft_hop must not exceed stft_window": self.stft_hop > self.stft_window,
         }
-        layers = len(ARCHITECTURES[self.network].filters)
-        conflicts[f"network={self.network} takes {layers} filters"] = len(self.filters) not in (
-            0,
-            layers,
-        )
+        if self.network in NETWORKS:
+            layers = len(NETWORKS[self.network].defaults["filters"])
+            wrong = len(self.filters) not in (0, layers)
+            conflicts[f"network={self.network} takes {layers} filters"] = wrong
         for message, found in conflicts.items():
             if found:
                 raise SettingsError(message)
@@ -226,23 +238,53 @@ class Settings:
 
     def of(self, *stages: str) -> dict[str, Any]:
         """The settings of these stages that are relevant to this method."""
-        own = METHODS[self.method].settings if self.method in METHODS else ()
+        own = {name for role in BUILT_IN for name in self._settings_of(role).values()}
         relevant = {
-            "data": STAGE_OF,
-            "imaging": ("method", *own),
-            "training": ("seed", "prior_correction", "decision", "false_alarm_rate")
-            if self.method in BASELINES
-            else STAGE_OF,
+            "data": STAGE_OF.keys(),
+            "imaging": {"method", *own},
+            "training": (STAGE_OF.keys() - {n for net in NETWORKS.values() for n in net.settings})
+            | own
+            if method_of(self.method).imager
+            else _ANY_CLASSIFIER,
         }
         return {
             name: getattr(self, name)
             for name, stage in STAGE_OF.items()
             if stage in stages and name in relevant[stage]
+        } | {name: value for name, value in self.parameters.items() if stage_of(name) in stages}
+
+    def relevant(self) -> dict[str, Any]:
+        """Those of all stages, in every spelling: gabor_sigma is also method__sigma."""
+        return self.of(*STAGES) | {
+            f"{role}__{key}": value
+            for role in _roles(self.method)
+            for key, value in self.parameters_of(role).items()
         }
 
+    def parameters_of(self, role: str) -> dict[str, Any]:
+        """The keyword arguments of the "method" or the "network"."""
+        return {key: getattr(self, name) for key, name in self._settings_of(role).items()} | {
+            name.removeprefix(f"{role}__"): value
+            for name, value in self.parameters.items()
+            if role_of(name) == role
+        }
 
-PARAMETERS: dict[str, Parameter] = {f.name: f.metadata["parameter"] for f in fields(Settings)}
-STAGE_OF: dict[str, str] = {f.name: f.metadata["stage"] for f in fields(Settings)}
+    def plugins(self) -> dict[str, Plugin]:
+        """By role, the components in use that are a user's own."""
+        components = {role: getattr(self, role) for role in _roles(self.method)}
+        return {role: name for role, name in components.items() if isinstance(name, Plugin)}
+
+    def _settings_of(self, role: str) -> dict[str, str]:
+        return settings_of(role, getattr(self, role))
+
+
+_FIELDS = [f for f in fields(Settings) if f.metadata]
+PARAMETERS: dict[str, Parameter] = {f.name: f.metadata["parameter"] for f in _FIELDS}
+STAGE_OF: dict[str, str] = {f.name: f.metadata["stage"] for f in _FIELDS}
+
+
+def stage_of(name: str) -> str:
+    return STAGE_OF[role_of(name) or name]
 
 
 def parse(
@@ -252,10 +294,13 @@ def parse(
     values = {}
     for spelling, value in given.items():
         name = str(spelling).replace("-", "_")
-        if name not in parameters:
+        if role_of(name) in parameters:
+            values[name] = plain_value(name, value)
+        elif name not in parameters:
             raise SettingsError(f"unknown parameter {spelling!r}; {suggestion(name, parameters)}")
-        values[name] = parameters[name].parse(name, value)
-    return {name: value for name, value in values.items() if value is not None}
+        elif (parsed := parameters[name].parse(name, value)) is not None:
+            values[name] = parsed
+    return values
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:
@@ -278,11 +323,26 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     (120, 80)
     """
     values = parse(given)
-    recipe = recipe_values(
-        values.get("recipe", Settings.recipe), values.get("method", Settings.method)
-    )
-    values = recipe | values
-    own = ARCHITECTURES[values.get("network", Settings.network)]
-    values.setdefault("filters", own.filters)
-    values.setdefault("dense_widths", own.dense_widths)
-    return Settings(**values)
+    method = values.get("method", Settings.method)
+    values = recipe_values(values.get("recipe", Settings.recipe), method) | values
+    if (network := values.get("network", Settings.network)) in NETWORKS:
+        values = {**NETWORKS[network].defaults, **values}
+    parameters: dict[str, Any] = {}
+    for role in _roles(method):
+        component = values.get(role, getattr(Settings, role))
+        check_known(values, role, [component])
+        parameters |= values_of(role, component, values)
+        for key, name in settings_of(role, component).items():
+            values |= parse({name: values.get(f"{role}__{key}")})
+    return Settings(**{k: v for k, v in values.items() if not role_of(k)}, parameters=parameters)
+
+
+def applicable(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the parameters of other components, for values that several methods share."""
+    chosen = resolve({role: given.get(role) for role in ("recipe", *BUILT_IN)})
+    known = {name for role in BUILT_IN for name in names_of(role, getattr(chosen, role))}
+    return {name: value for name, value in given.items() if name in known or not role_of(name)}
+
+
+def _roles(method: str) -> tuple[str, ...]:
+    return ("method", "network") if method_of(method).imager else ("method",)

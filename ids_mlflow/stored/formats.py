@@ -42,6 +42,12 @@ RECORDS = {
     "FFT": _fields(f"{_IMAGER} points"),
     "STFT": _fields(f"{_IMAGER} window hop scale waves_"),
     "IGTD": _fields(f"{_IMAGER} pixel_ image_size errors_"),
+    "Plugin": _fields(f"{_IMAGER} modules"),
+    "Boosting": _fields("offsets_"),
+    "Forest": _fields(
+        "offsets_ roots_ left_ right_ feature_ threshold_ shares_ classes_ starts_ shape_"
+    ),
+    "MLP": _fields("offsets_ widths_ weights_"),
     "Table": _fields(
         "dataset columns label_column labels files roles identifiers left_out skipped stray_words"
     ),

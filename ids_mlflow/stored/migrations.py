@@ -1,6 +1,7 @@
 """From what earlier releases stored to today's format. No other module knows an old one."""
 
 from collections.abc import Callable, Mapping
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
@@ -36,8 +37,8 @@ def _prepared_from_1(prepared: Fields) -> Fields:
 _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     1: {"Encoder": _encoder_from_1, "Rule": _rule_from_1, "Prepared": _prepared_from_1},
 }
-# By format, the settings that came with it.
-_NEW_SETTINGS = {2: ("prior_correction",)}
+# By format, patterns for the settings that came with it.
+_NEW_SETTINGS = {2: ("prior_correction", "method__*")}
 
 
 def format_of(stored: Mapping[str, Any]) -> int:
@@ -61,4 +62,8 @@ def upgrade(record: str, stored: Fields) -> Fields:
 def settings_known_to(number: int, settings: Mapping[str, Any]) -> Fields:
     """Those that a release with that format had. A study keeps only a digest of its settings."""
     later = {name for since, names in _NEW_SETTINGS.items() if since > number for name in names}
-    return {name: value for name, value in settings.items() if name not in later}
+    return {
+        name: value
+        for name, value in settings.items()
+        if not any(fnmatchcase(name, p) for p in later)
+    }

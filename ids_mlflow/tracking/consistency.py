@@ -8,11 +8,10 @@ import numpy as np
 
 from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.errors import ModelError
-from ids_mlflow.imaging import transformer
+from ids_mlflow.imaging.storage import load_imager
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.table import Table
-from ids_mlflow.stored.state import load_state
 
 _UNREADABLE = (OSError, EOFError, ValueError, LookupError, TypeError, BadZipFile, ModelError)
 
@@ -20,7 +19,7 @@ _UNREADABLE = (OSError, EOFError, ValueError, LookupError, TypeError, BadZipFile
 def stages_agree(stages: dict[str, Path], settings: dict[str, Any]) -> bool:
     try:
         if "imager" in stages:  # its archive has checksums of its own
-            load_state(transformer(settings["method"]), stages["imager"] / "imager")
+            load_imager(stages["imager"], settings["method"])
         table = Table(stages["table"])
         prepared = Prepared(table, stages["prepared"])
         return (

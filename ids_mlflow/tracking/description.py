@@ -27,7 +27,7 @@ def describe(run: Run) -> str:
     if origin := tags.get("ids.calibrated_from"):
         limits.append(
             "Its thresholds were reset on a site's flows; "
-            f"the network is that of {for_markdown(origin)}."
+            f"the classifier is that of {for_markdown(origin)}."
         )
     return "\n\n".join(
         [

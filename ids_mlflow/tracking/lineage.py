@@ -17,6 +17,7 @@ from ids_mlflow._utils import cache
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.errors import ModelError
 from ids_mlflow.plugins.dataset import FlowDataset, FlowSource
+from ids_mlflow.settings.component_parameters import role_of
 from ids_mlflow.settings.parameter import as_text
 from ids_mlflow.stored.state import read_json, write_json
 from ids_mlflow.tracking.consistency import stages_agree
@@ -55,9 +56,9 @@ def log_inputs(run: Run, source: Source) -> None:
 def write_settings(path: Path, settings: dict[str, Any]) -> None:
     """As a file that the parameter `settings` accepts."""
     plain = {
-        k: as_text(v) if isinstance(v, tuple) else v
+        k: as_text(v) if isinstance(v, tuple | str) else v
         for k, v in settings.items()
-        if v not in (None, ())
+        if v not in (None, ()) or role_of(k)
     }
     path.write_text(yaml.safe_dump(plain, sort_keys=False, allow_unicode=True), encoding="utf-8")
 

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +16,8 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ParamSchema, ParamSpec
 
 import ids_mlflow
+from ids_mlflow._utils.distributions import pinned
+from ids_mlflow._utils.plaintext import safe_names
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.storage import load_detector, save_detector
 from ids_mlflow.errors import ModelError
@@ -24,17 +25,8 @@ from ids_mlflow.stored.formats import FORMAT, LOADER_MODULE
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.store import client, get_run, watched
 
-# What scoring imports. The package is on no index, so the model carries its code.
-REQUIREMENTS = (
-    "mlflow",
-    "ai-edge-litert",
-    "numpy",
-    "pandas",
-    "pyarrow",
-    "scikit-learn",
-    "scipy",
-    "tqdm",
-)
+# What any detector imports to score. The package is on no index, so the model carries its code.
+_REQUIREMENTS = "filelock mlflow numpy pandas platformdirs pyarrow scikit-learn scipy tqdm".split()
 
 
 class Logged(NamedTuple):
@@ -44,7 +36,7 @@ class Logged(NamedTuple):
 
 
 def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
-    """`folder` is named `detector`, and holds the Keras network already."""
+    """`folder` is named `detector`, and may hold the files of an earlier save."""
     assert run.outbox, "only a tracked run logs a model"
     save_detector(detector, folder)
     # No input schema: MLflow would enforce it, and refuse columns that the detector can read.
@@ -55,7 +47,7 @@ def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
         "loader_module": LOADER_MODULE,
         "data_path": str(copy),
         "code_paths": [str(Path(ids_mlflow.__file__).parent)],
-        "pip_requirements": [f"{name}=={version(name)}" for name in REQUIREMENTS],
+        "pip_requirements": sorted({*pinned(_REQUIREMENTS), *detector.classifier.requirements()}),
         "signature": ModelSignature(params=options),
         "metadata": {
             "format": FORMAT,
@@ -64,7 +56,7 @@ def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
         },
     }
     run.save_model = _without_example()(partial(mlflow.pyfunc.save_model, **model))
-    name = f"{detector.origin.method}-{detector.origin.dataset}"
+    (name,) = safe_names([f"{detector.origin.method}-{detector.origin.dataset}"])
     size = sum(path.stat().st_size for path in folder.iterdir() if path.suffix != ".keras")
     with _without_example():
         # As `pyfunc.log_model` does, which takes no run's id and so cannot change threads.

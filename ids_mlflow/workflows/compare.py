@@ -8,11 +8,13 @@ import pandas as pd
 
 from ids_mlflow._utils import cache
 from ids_mlflow._utils.console import say, show_table
+from ids_mlflow.components import distinct
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.detection.fitting import check_trainable
+from ids_mlflow.detection.fit import check_trainable
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.comparison import Comparison
-from ids_mlflow.settings import PARAMETERS, STAGES, Settings, resolve
+from ids_mlflow.settings import PARAMETERS, STAGES, Settings, applicable, resolve
+from ids_mlflow.settings.component_parameters import check_known
 from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking import store
 from ids_mlflow.tracking.liveness import close_dead_runs
@@ -29,7 +31,7 @@ _KEY = "ids.comparison"
 @entry_point
 def compare(
     *,
-    methods: Sequence[str] | None = None,
+    methods: Sequence[Any] | None = None,
     seeds: Sequence[int] | None = None,
     folds: int | None = None,
     metric: str = "macro_f1",
@@ -38,24 +40,27 @@ def compare(
     """A child run per method, fold and seed. Repeat the call to finish an interrupted one."""
     if clash := given.keys() & ({"method", "seed"} | ({"fold"} if folds else set())):
         raise SettingsError(f"compare varies {clash.pop()} itself; give methods, seeds or folds")
-    methods = list(dict.fromkeys(methods or PARAMETERS["method"].choices))
+    methods = distinct(methods or PARAMETERS["method"].choices)
+    check_known(given, "method", methods)
+    check_known(given, "network", [resolve(applicable(given | {"method": methods[0]})).network])
     seeds = seeds or [1 if folds else 3]
     seeds = list(range(max(seeds[0], 1)) if len(seeds) == 1 else dict.fromkeys(seeds))
     if folds:
         if given.setdefault("split", "random") != "random":
             raise SettingsError("folds are drawn at random; leave out split or folds")
         given["folds"] = folds
-    first, source = settle(given | {"method": methods[0]})
+    first, source = settle(applicable(given | {"method": methods[0]}))
     shared = given | first.rows()
     plan = [
-        resolve(shared | {"method": method, "fold": fold, "seed": seed})
+        resolve(applicable(shared | {"method": method, "fold": fold, "seed": seed}))
         for fold, seed, method in product(range(folds) if folds else [first.fold], seeds, methods)
     ]
     stages = Stages.of(first, source).announce()
     check_trainable(stages.prepared, first)
     check_metric(stages, metric)
 
-    key = cache.digest(stages.prepared.folder.name, [settings.of(*STAGES) for settings in plan])
+    code = [plugin.code.digest for settings in plan for plugin in settings.plugins().values()]
+    key = cache.digest(stages.prepared.folder.name, [each.of(*STAGES) for each in plan], *code)
     experiment = store.current_experiment()
     close_dead_runs()
     unfinished = store.search(

@@ -13,7 +13,7 @@ from mlflow.entities.model_registry import ModelVersion
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.batches import say_counts
 from ids_mlflow.detection.detector import Detector
-from ids_mlflow.detection.labelled import Labelled, judge_labelled
+from ids_mlflow.detection.labelled import Labelled, predict_labelled
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.promises import broken_promise
 from ids_mlflow.errors import DataError, ModelError, listing
@@ -114,11 +114,11 @@ def _on_files(new: Entrant, old: Entrant, files: ComparisonFiles) -> tuple[Stand
         files.source,
         Labelling.of(old.detector, files.label, files.benign, files.renames),
     )
-    theirs = judge_labelled(old.detector, source, truth)
+    theirs = predict_labelled(old.detector, source, truth)
     say_counts("Dropped rows", theirs.dropped)
     say_counts("Unscored by the champion, and left out", theirs.unscored)
     try:
-        ours = judge_labelled(new.detector, source, truth)
+        ours = predict_labelled(new.detector, source, truth)
     except DataError as error:
         raise NoContest(f"it refuses flows that the champion scores ({error})") from error
     say_counts("Unscored by the newcomer, and held against it", ours.unscored - theirs.unscored)

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ids_mlflow._utils.console import say
+from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.batches import say_counts
-from ids_mlflow.detection.labelled import Labelled, judge_labelled
+from ids_mlflow.detection.labelled import Labelled, predict_labelled
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
@@ -22,7 +23,6 @@ from ids_mlflow.tracking.runs import tracked
 from ids_mlflow.tracking.trained_on import TrainedOn
 from ids_mlflow.workflows.outcomes import outcome_of_files
 from ids_mlflow.workflows.result import Result
-from ids_mlflow.workflows.stages import Stopwatch
 from ids_mlflow.workflows.summary import show_run, show_scores
 
 
@@ -39,7 +39,7 @@ def evaluate(
     timed, renames = Stopwatch(), read_label_map(label_map)
     source, detector = locate(data=data), fetch_detector(model)
     with timed("scoring"):
-        found = judge_labelled(detector, source, Labelling.of(detector, label, benign, renames))
+        found = predict_labelled(detector, source, Labelling.of(detector, label, benign, renames))
     say_counts("Dropped rows", found.dropped)
     say_counts("Unscored, and left out", found.unscored)
     rows = {

@@ -22,7 +22,7 @@ def imaging(
     stages = first_stages(given, from_run).with_imager()
     if stages.imager is None:
         raise SettingsError(
-            f"method={stages.settings.method} is a tabular baseline and makes no images"
+            f"method={stages.settings.method} makes no images; choose one that does, such as gabor"
         )
 
     from ids_mlflow.tracking.lineage import publish_stages

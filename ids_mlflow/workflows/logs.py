@@ -40,6 +40,10 @@ def log_setup(run: Run, stages: Stages, settings: dict[str, object]) -> None:
         VALIDATION_TAG: cache.digest(*validation),
         **{f"ids.stage.{stage}": folder.name for stage, folder in stages.folders.items()},
     }
+    for role, plugin in stages.settings.plugins().items():
+        if settings.get(role) == plugin:
+            tags[f"ids.code.{role}"] = plugin.code.digest
+            plugin.code.save(run.subfolder(role))
     run.tags(tags | ({"ids.from_run": stages.from_run} if stages.from_run else {}))
 
 
@@ -87,8 +91,9 @@ def log_explanations(run: Run, stages: Stages, detector: Detector) -> None:
     image_figures.draw_importance(
         folder / "importance", weights, detector.classes, detector.encoder.names_
     )
-    maps = explain.saliency(detector, features, examples.y, weights)
-    image_figures.draw_saliency(folder / "saliency.png", maps, detector.classes)
+    if imager := detector.classifier.imager:
+        maps = explain.saliency(detector, imager, features, examples.y, weights)
+        image_figures.draw_saliency(folder / "saliency.png", maps, detector.classes)
 
 
 def _some_of_each_class(part: Part, count: int) -> Part:

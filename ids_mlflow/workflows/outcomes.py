@@ -5,7 +5,7 @@ import numpy as np
 from ids_mlflow._utils.tables import named
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.detection.detector import Detector
-from ids_mlflow.detection.fitting import Judge, judge_rows
+from ids_mlflow.detection.fit import predict_rows
 from ids_mlflow.detection.labelled import Labelled
 from ids_mlflow.evaluation.metrics import scores
 from ids_mlflow.evaluation.outcome import Outcome
@@ -14,8 +14,8 @@ from ids_mlflow.preprocessing.prepared import Part, Prepared
 _EASIEST = 21  # KDDTest-21 lacks the rows that all 21 of its authors' classifiers got right
 
 
-def outcome_on(part: Part, prepared: Prepared, judge: Judge) -> Outcome:
-    table, verdicts = prepared.table, judge_rows(judge, prepared, part.rows)
+def outcome_on(part: Part, prepared: Prepared, detector: Detector) -> Outcome:
+    table, verdicts = prepared.table, predict_rows(detector, prepared, part.rows)
     table.release()
     real = part.rows < len(table)
     rows = np.where(real, part.rows, 0)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ids_mlflow._utils.output import is_standard_output, table_writer
 from ids_mlflow._utils.plaintext import safe_names
+from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.detection.streaming import Tally, score_files
 from ids_mlflow.errors import SettingsError, listing
 from ids_mlflow.readers.files import find_paths, flow_files
@@ -15,7 +16,6 @@ from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.runs import tracked
 from ids_mlflow.workflows.result import Result
-from ids_mlflow.workflows.stages import Stopwatch
 
 
 @entry_point

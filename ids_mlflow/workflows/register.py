@@ -9,7 +9,6 @@ from mlflow.entities.model_registry import ModelVersion
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.errors import ModelError, SettingsError
-from ids_mlflow.imaging import METHODS
 from ids_mlflow.schema.classes import read_label_map
 from ids_mlflow.settings import Settings
 from ids_mlflow.settings.entry_points import entry_point
@@ -55,10 +54,8 @@ def register(
 def check_registrable(name: str, settings: Settings, kept_labels: Sequence[str]) -> None:
     """Raise before training what `promote` would raise after it."""
     registry.check_name(name)
-    if settings.leaky or kept_labels or settings.method not in METHODS:
-        raise SettingsError(
-            "leaky runs and tabular baselines are not registered; leave out register"
-        )
+    if settings.leaky or kept_labels:
+        raise SettingsError("leaky runs are not registered; leave out register")
 
 
 def promote(
@@ -71,7 +68,7 @@ def promote(
     run = _undeleted(run_id)
     if "model_uri" not in run.data.tags or run.info.status != "FINISHED":
         raise ModelError(
-            f"run {run_id} has no model to register: it is unfinished, or a tabular baseline"
+            f"run {run_id} has no model to register: give a finished train or calibrate run"
         )
     if is_marked(run, "leaky"):
         raise ModelError(

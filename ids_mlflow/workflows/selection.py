@@ -31,15 +31,15 @@ def best_run(runs: list[Run], metric: str, champion: Detector | None = None) -> 
         and metric in _standing(run)
         and VALIDATION_TAG in run.data.tags
     ]
-    models = [run for run in runs if "model_uri" in run.data.tags]
+    models = _only(runs, lambda run: "model_uri" in run.data.tags, "having no model")
     if any(not is_marked(run, "synthetic") for run in models):
         models = _only(models, lambda run: not is_marked(run, "synthetic"), "synthetic flows")
     models = _only(models, lambda run: not is_marked(run, "leaky"), "being leaky")
     models = _only(models, lambda run: is_telling(_standing(run)), "too few validation rows")
     if not models:
         raise ModelError(
-            f"found no finished run with a model and {key}; baselines do not count, nor do runs "
-            "that are leaky or validated on too few benign flows and attacks"
+            f"found no finished run with a model and {key}; runs do not count "
+            "if they are leaky or validated on too few benign flows and attacks"
         )
     newest = max(models, key=lambda run: run.info.start_time)
 
@@ -62,17 +62,7 @@ def best_run(runs: list[Run], metric: str, champion: Detector | None = None) -> 
         lambda run: not any(much_worse_by_flow(_standing(run), f, metric) for f in figures),
         "a much worse score by flow",
     )
-    best = max(models, key=quality)
-
-    baselines = [r for r in runs if "ids.baseline" in r.data.tags and not is_marked(r, "leaky")]
-    baseline = max(filter(is_alike, baselines), key=lambda r: _plain(r, metric), default=None)
-    if baseline and _plain(baseline, metric) > _plain(best, metric):
-        say(
-            f"The baseline {baseline.info.run_name} scored better ({key} "
-            f"{baseline.data.metrics[key]:.4f} "
-            f"against {best.data.metrics[key]:.4f}), but baselines log no model"
-        )
-    return best
+    return max(models, key=quality)
 
 
 def is_marked(run: Run, mark: str) -> bool:
@@ -88,11 +78,6 @@ def _only(runs: list[Run], condition: Callable[[Run], bool], otherwise: str) -> 
 
 def _standing(run: Run) -> Standing:
     return validation_standing(run.data.metrics)
-
-
-def _plain(run: Run, metric: str) -> float:
-    """On all validation rows, which is all that a baseline logs."""
-    return merit(metric, run.data.metrics[f"val_{metric}"])
 
 
 def _can_stand_in(run: Run, champion: Detector) -> bool:

@@ -1,21 +1,22 @@
 """The stages before training, from settings or from an earlier run. MLflow is not needed yet."""
 
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from ids_mlflow._utils.console import say
+from ids_mlflow._utils.stopwatch import Stopwatch
+from ids_mlflow.components import method_of
 from ids_mlflow.datasets.source import Source, locate
 from ids_mlflow.errors import SettingsError, listing
 from ids_mlflow.evaluation.metrics import scores
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.imaging import METHODS, transformer
 from ids_mlflow.imaging.base import Imager
-from ids_mlflow.imaging.cached import fitted_imager
+from ids_mlflow.imaging.fit import cached_imager
+from ids_mlflow.imaging.plugin import PluginImager
+from ids_mlflow.imaging.storage import load_imager
 from ids_mlflow.preprocessing.building import load_table
 from ids_mlflow.preprocessing.clean import kept_labels
 from ids_mlflow.preprocessing.prepare import prepare
@@ -23,21 +24,9 @@ from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.table import Table
 from ids_mlflow.reporting.data_report import as_lines
 from ids_mlflow.schema.schema import Reading
-from ids_mlflow.settings import STAGE_OF, STAGES, Settings, parse, resolve
+from ids_mlflow.settings import Settings, parse, resolve, stage_of
+from ids_mlflow.settings.component_parameters import role_of
 from ids_mlflow.settings.parameter import as_text
-from ids_mlflow.stored.state import load_state
-
-
-class Stopwatch:
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = {}
-
-    @contextmanager
-    def __call__(self, stage: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        key = f"seconds/{stage}"
-        self.seconds[key] = self.seconds.get(key, 0) + time.perf_counter() - start
 
 
 @dataclass
@@ -76,9 +65,9 @@ class Stages:
         )
 
     def with_imager(self) -> Self:
-        if self.imager is None and self.settings.method in METHODS:
+        if self.imager is None and method_of(self.settings.method).imager:
             with self.timed("imaging"):
-                self.imager, self.folders["imager"] = fitted_imager(self.prepared, self.settings)
+                self.imager, self.folders["imager"] = cached_imager(self.prepared, self.settings)
         return self
 
     @property
@@ -151,35 +140,44 @@ def first_stages(given: Mapping[str, Any], from_run: str | None = None) -> Stage
         with timed("reading"):
             settings, source = settle(given)
         stages = Stages.of(settings, source, timed)
-    if idle := given.keys() - stages.settings.of(*STAGES).keys():
-        say(f"No bearing on method={stages.settings.method}: {listing(sorted(idle))}")
+    if irrelevant := given.keys() - stages.settings.relevant().keys():
+        say(f"Not used by this method or network: {listing(sorted(irrelevant))}")
     return stages.announce()
 
 
 def _restored(given: Mapping[str, Any], from_run: str) -> Stages:
     from ids_mlflow.tracking.lineage import restore_stages
 
-    resolve(given)  # a bad value is refused before anything is downloaded
+    # A bad value is refused before anything is downloaded.
+    resolve({k: v for k, v in given.items() if not role_of(k)})
     timed = Stopwatch()
     with timed("reading"):
         earlier = restore_stages(from_run)
+    if given.get("method") == earlier.settings["method"]:  # then it need not be importable
+        earlier.settings["method"] = given["method"]
     inherited = parse(earlier.settings)
     for name, value in given.items():
-        if STAGE_OF[name] == "data" and value != inherited.get(name):
+        if stage_of(name) == "data" and value != inherited.get(name):
             raise SettingsError(
                 f"run {from_run} was prepared with {name}={as_text(inherited.get(name))}; "
                 f"leave out {name} or from_run"
             )
     if given.get("method", inherited["method"]) != inherited["method"]:
-        inherited = {name: value for name, value in inherited.items() if STAGE_OF[name] == "data"}
+        inherited = {name: value for name, value in inherited.items() if stage_of(name) == "data"}
     settings = resolve(inherited | dict(given))
     folders = dict(earlier.stages)
     prepared = Prepared(Table(folders["table"]), folders["prepared"])
     stages = Stages(settings, earlier.source, prepared, timed, from_run, folders=folders)
     if "imager" in folders and settings.of("imaging") == resolve(earlier.settings).of("imaging"):
         with timed("imaging"):
-            stages.imager = load_state(transformer(settings.method), folders["imager"] / "imager")
-    else:
+            imager = load_imager(folders["imager"], settings.method)
+        # A user's method may have been edited since.
+        if (
+            not isinstance(imager, PluginImager)
+            or imager.plugin.code == settings.plugins()["method"].code
+        ):
+            stages.imager = imager
+    if stages.imager is None:
         folders.pop("imager", None)
     return stages
 

@@ -12,17 +12,17 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from ids_mlflow._utils.console import say, show_table
-from ids_mlflow.detection.fitting import check_trainable
+from ids_mlflow.detection.fit import check_trainable
 from ids_mlflow.errors import ModelError, SettingsError, listing
 from ids_mlflow.search import report
 from ids_mlflow.search.config import COST, Config, read_config
 from ids_mlflow.search.figures import draw_study
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.joining import create_or_join
-from ids_mlflow.search.space import check_extremes, without_prime_pads
+from ids_mlflow.search.space import check_extremes, fitted_to_components, without_prime_pads
 from ids_mlflow.search.study import fill, finished, storage_url, title_of
 from ids_mlflow.search.workers import run_locally, run_on_ray
-from ids_mlflow.settings import STAGES, resolve
+from ids_mlflow.settings import STAGES, applicable, stage_of
 from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.tracking.runs import Run, tracked
@@ -102,11 +102,13 @@ def sweep(
 def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], Stages]:
     """A setting given to the command is fixed, though the file may search it."""
     space = {name: values for name, values in plan.space.items() if name not in given}
-    settings, source = settle(plan.fixed | given)
+    settings, source = settle(applicable(plan.fixed | given))
+    space = fitted_to_components(space, plan.fixed | given, settings)
     if "method" not in space:
-        if idle := space.keys() - settings.of(*STAGES).keys():
+        by_network = {name for name in space if "network" in space and stage_of(name) == "training"}
+        if irrelevant := space.keys() - settings.relevant().keys() - by_network:
             raise SettingsError(
-                f"{plan.name} searches {listing(sorted(idle))}, "
+                f"{plan.name} searches {listing(sorted(irrelevant))}, "
                 f"which method={settings.method} lacks"
             )
         if not space:
@@ -133,7 +135,7 @@ def _conclude(
     search = job.open_search()
     standings = job.standings(finalists)
     winner, final_scores = standings[0]
-    settings = resolve(job.base | winner.user_attrs["values"])
+    settings = job.settings(winner.user_attrs["values"])
     write_settings(parent.folder / "best_settings.yaml", settings.of(*STAGES))
     report.write_report(parent.folder, job, search, standings)
     draw_study(parent.folder, job, search)

@@ -1,21 +1,42 @@
 """Train on prepared stages and log the whole run: the core of `train`, `compare` and `sweep`."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from ids_mlflow._utils.console import progress, say
+from ids_mlflow.classifiers.base import Epoch
+from ids_mlflow.detection.detector import Detector
+from ids_mlflow.detection.fit import fit_detector
 from ids_mlflow.plugins.evaluator import IdsEvaluator
 from ids_mlflow.settings import STAGES
 from ids_mlflow.tracking.models import detector_folder, log_detector
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.workflows import logs
-from ids_mlflow.workflows.fitting import fit
 from ids_mlflow.workflows.outcomes import kddtest21_scores, outcome_on
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stages
 from ids_mlflow.workflows.summary import explain_gap, show_scores
 
-if TYPE_CHECKING:
-    from ids_mlflow.networks.training import Epoch
+
+def fit_and_log(
+    run: Run, stages: Stages, on_epoch: Callable[[Epoch], None], effort: float = 1.0
+) -> Detector:
+    """What a run and a trial have in common."""
+
+    def log_epoch(epoch: Epoch) -> None:
+        run.metrics({f"epoch/{name}": value for name, value in epoch.metrics.items()}, epoch.number)
+        on_epoch(epoch)
+
+    detector = fit_detector(
+        stages.prepared,
+        stages.settings,
+        stages.imager,
+        effort=effort,
+        on_epoch=log_epoch,
+        timed=stages.timed,
+    )
+    run.tags(detector.classifier.tags)
+    run.metrics(detector.classifier.metrics)
+    return detector
 
 
 def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
@@ -31,7 +52,7 @@ def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
         say(f"Training {stages.settings.method}{images}")
     with progress("Training", total=epochs, unit="epoch") as bar:
 
-        def show(epoch: "Epoch") -> None:
+        def show(epoch: Epoch) -> None:
             scores = (
                 f"loss {epoch.metrics['loss']:.4f}, validation accuracy "
                 f"{epoch.metrics['val_accuracy']:.4f}"
@@ -41,23 +62,18 @@ def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
             if bar.disable and not quiet:
                 say(f"Epoch {epoch.number}/{epochs}: {scores}")
 
-        judge, detector, network = fit(run, stages, show)
+        detector = fit_and_log(run, stages, show)
 
     with timed("scoring"):
-        val, test = (outcome_on(part, prepared, judge) for part in (prepared.val, prepared.test))
-    result, model_id = Result(run.id, kddtest21_scores(prepared, test)), None
-    if detector:
-        from ids_mlflow.networks.export import save_keras
-
-        with timed("model"), detector_folder() as folder:
-            save_keras(network, folder)
-            result.model_uri, model_id, result.metrics["model_kilobytes"] = log_detector(
-                run, detector, folder
-            )
+        val, test = (outcome_on(part, prepared, detector) for part in (prepared.val, prepared.test))
+    result = Result(run.id, kddtest21_scores(prepared, test))
+    with timed("model"), detector_folder() as folder:
+        result.model_uri, model_id, result.metrics["model_kilobytes"] = log_detector(
+            run, detector, folder
+        )
     with timed("tracking"):
-        if detector:
-            logs.log_training_rows(run, stages, val)
-            logs.log_explanations(run, stages, detector)
+        logs.log_training_rows(run, stages, val)
+        logs.log_explanations(run, stages, detector)
         reported = IdsEvaluator.report(run, val, "val_", model_id=model_id)
         reported |= IdsEvaluator.report(run, test, "test_", rows=True, model_id=model_id)
     run.metrics(result.metrics | timed.seconds)

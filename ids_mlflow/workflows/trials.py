@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mlflow
 import numpy as np
@@ -16,8 +16,10 @@ from threadpoolctl import threadpool_limits
 
 from ids_mlflow._utils.console import say
 from ids_mlflow._utils.plaintext import without_passwords
+from ids_mlflow._utils.stopwatch import Stopwatch
+from ids_mlflow.classifiers.base import Epoch
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.detection.fitting import Judge
+from ids_mlflow.detection.detector import Detector
 from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
@@ -27,20 +29,17 @@ from ids_mlflow.search.job import Job
 from ids_mlflow.search.report import describe
 from ids_mlflow.search.space import suggest
 from ids_mlflow.search.study import fill, title_of
-from ids_mlflow.settings import STAGES, Settings, resolve
+from ids_mlflow.settings import STAGES, Settings, applicable
 from ids_mlflow.tracking.runs import Run, tracked
-from ids_mlflow.workflows.fitting import fit
 from ids_mlflow.workflows.outcomes import outcome_on
-from ids_mlflow.workflows.stages import Stages, Stopwatch, settle
-
-if TYPE_CHECKING:
-    from ids_mlflow.networks.training import Epoch
+from ids_mlflow.workflows.stages import Stages, settle
+from ids_mlflow.workflows.training_run import fit_and_log
 
 
 def work(job: Job, seed: int | None = None) -> list[FrozenTrial]:
     """Take part in the search and the final until both are over. Returns the finalists."""
     mlflow.set_tracking_uri(job.tracking_uri)
-    source = settle(job.base)[1]
+    source = settle(applicable(job.base))[1]
     if source.digest != job.data_digest:
         raise DataError(
             "this worker finds other data than the study's; give each machine the same files"
@@ -74,7 +73,7 @@ class _Worker:
         turn, which = divmod(slot, len(finalists))
         values = finalists[which].user_attrs["values"]
         # Seeds that the search has not used, so that a trial's luck does not follow it here.
-        seed = resolve(self.job.base | values).seed + 1 + turn
+        seed = self.job.settings(values).seed + 1 + turn
         trial.set_user_attr("finalist", finalists[which].number)
         name = f"final: {title_of(finalists[which])}, seed {seed}"
         return self._train(trial, name, values | {"seed": seed}, 1.0, prunable=False)
@@ -84,7 +83,7 @@ class _Worker:
     ) -> list[float]:
         job, objective = self.job, self.job.config.objective
 
-        def on_epoch(epoch: "Epoch") -> None:
+        def on_epoch(epoch: Epoch) -> None:
             if len(objective) == 1:
                 trial.report(_score_of(epoch, job.metric, stages.prepared), epoch.number)
                 if prunable and epoch.number < stages.settings.epochs and trial.should_prune():
@@ -92,13 +91,13 @@ class _Worker:
 
         found: list[float] = []
         with self._run(trial, name, values) as run:
-            settings = resolve(job.base | values)
+            settings = job.settings(values)
             run.params(settings.of(*STAGES) | {"effort": effort})
             stages = self._stages(settings)
             # Within the run, which a pruned trial has not failed.
             with suppress(optuna.TrialPruned):
-                judge = fit(run, stages, on_epoch, effort).judge
-                found = _validate(run, judge, stages.prepared, objective)
+                detector = fit_and_log(run, stages, on_epoch, effort)
+                found = _validate(run, detector, stages.prepared, objective)
             run.metrics(stages.timed.seconds)
             run.tags({"ids.trial_state": "complete" if found else "pruned"})
         result = ", ".join(f"{n} {v:.4f}" for n, v in zip(objective, found, strict=False))
@@ -136,7 +135,7 @@ class _Worker:
         return self._last.with_imager()
 
 
-def _score_of(epoch: "Epoch", metric: str, prepared: Prepared) -> float:
+def _score_of(epoch: Epoch, metric: str, prepared: Prepared) -> float:
     """For pruning: the network's most likely class, since there is no decision rule yet."""
     shares, classes = epoch.val_probabilities, prepared.classes
     attack_score = 1 - shares[:, 0] if metric.endswith("auc") else None
@@ -146,23 +145,23 @@ def _score_of(epoch: "Epoch", metric: str, prepared: Prepared) -> float:
 
 
 def _validate(
-    run: Run, judge: Judge, prepared: Prepared, objective: tuple[str, ...]
+    run: Run, detector: Detector, prepared: Prepared, objective: tuple[str, ...]
 ) -> list[float]:
     """Log all validation metrics, and return those of the objective."""
-    metrics = all_metrics(outcome_on(prepared.val, prepared, judge), "val_")
+    metrics = all_metrics(outcome_on(prepared.val, prepared, detector), "val_")
     if COST in objective:
-        metrics[COST] = _microseconds_per_flow(judge, prepared)
+        metrics[COST] = _microseconds_per_flow(detector, prepared)
     run.metrics(metrics)
     return [metrics[name if name == COST else f"val_{name}"] for name in objective]
 
 
-def _microseconds_per_flow(judge: Judge, prepared: Prepared) -> float:
+def _microseconds_per_flow(detector: Detector, prepared: Prepared) -> float:
     """From encoded row to verdict. Processor time, so that other workers do not count."""
     features = prepared.features(np.resize(prepared.val.rows, 4096))
     times = []
     with threadpool_limits(1):
         for _ in range(3):
             start = time.process_time()
-            judge(features)
+            detector.predict_encoded(features)
             times.append(time.process_time() - start)
     return 1e6 * min(times) / len(features)

@@ -1,7 +1,6 @@
 """The training loop: many steps per call into TensorFlow, on images made a block at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
@@ -9,11 +8,11 @@ import numpy as np
 from scipy.special import log_softmax
 
 from ids_mlflow._utils.parallel import blocks
+from ids_mlflow.classifiers.base import Epoch, Training
+from ids_mlflow.classifiers.cnn.backend import keras, tf
+from ids_mlflow.classifiers.cnn.network import build_network
 from ids_mlflow.errors import ModelError
 from ids_mlflow.imaging.base import Imager
-from ids_mlflow.networks.architectures import build_network
-from ids_mlflow.networks.backend import keras, tf
-from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.prior import Correction, best_correction, prior_shift
 from ids_mlflow.settings import Settings
 
@@ -23,35 +22,9 @@ _WARM_UP = 0.1
 _FEWEST_STEPS = 40  # per epoch, however low the effort: fewer would tell settings apart by luck
 
 
-@dataclass
-class Epoch:
-    number: int  # from 1
-    metrics: dict[str, float]
-    val_y: np.ndarray
-    val_probabilities: np.ndarray
-
-
-@dataclass
-class Trained:
-    network: Any
-    best_epoch: int
-    prior_correction: float
-    steps_per_epoch: int
-
-
-def train_network(
-    prepared: Prepared,
-    imager: Imager,
-    settings: Settings,
-    on_epoch: Callable[[Epoch], None] = lambda _: None,
-    effort: float = 1.0,
-    rows: Part | None = None,
-) -> Trained:
-    """Train, and keep the epoch and the prior correction with the best validation accuracy.
-
-    `on_epoch` may raise to stop. `effort` is the share of each epoch's steps to take. `rows` are
-    learnt from in place of the balanced ones.
-    """
+def train_network(training: Training, imager: Imager) -> tuple[Any, dict[str, float]]:
+    """The Keras model, at the epoch and prior correction with the best validation accuracy."""
+    prepared, settings, train = training.prepared, training.settings, training.rows
     keras.backend.clear_session()
     keras.utils.set_random_seed(settings.seed)
     prepared.keep_features_if_small()
@@ -70,13 +43,12 @@ def train_network(
     sample = prepared.train.sample(max(100, _PIXELS_PER_BLOCK // pixels // 2))
     network = build_network(settings, images(sample.rows), classes)
 
-    train = rows or prepared.balanced
     shift = prior_shift(prepared.train.y, train.y)
     batch = min(settings.batch_size, len(train.rows))
     steps = int(np.clip(ceil(len(train.rows) / batch), settings.min_steps, settings.max_steps))
-    steps = max(ceil(effort * steps), min(steps, _FEWEST_STEPS))
+    steps = max(ceil(training.effort * steps), min(steps, _FEWEST_STEPS))
     run_steps = _compile(network, settings, batch, steps * settings.epochs)
-    infer = _inference(network)
+    infer = inference(network)
     order = _Shuffle(len(train.rows), settings.seed)
 
     val = prepared.val.sample(_MAX_VALIDATION_ROWS)
@@ -95,22 +67,19 @@ def train_network(
         correction = best_correction(shift, logits, val.y, settings.prior_correction)
         if correction.merit >= best.merit:
             best, best_epoch, best_weights = correction, number, weights
-        on_epoch(_epoch(number, totals / steps, logits + correction.offsets, val.y))
+        training.on_epoch(_epoch(number, totals / steps, logits + correction.offsets, val.y))
     network.set_weights(best_weights)
     # In the last layer's bias, so that every form of the network has it.
     network.layers[-1].bias.assign_add(best.offsets)
-    return Trained(network, best_epoch, best.strength, steps)
+    return network, {
+        "best_epoch": best_epoch,
+        "prior_correction": best.strength,
+        "steps_per_epoch": steps,
+        "weights": network.count_params(),
+    }
 
 
-def logits_of(network: Any, imager: Imager) -> Callable[[np.ndarray], np.ndarray]:
-    """From features to logits, for a network that is not worth exporting."""
-    infer = _inference(network)
-    return lambda features: np.concatenate(
-        [infer(imager.transform(features[block])) for block in imager.blocks(len(features))]
-    )
-
-
-def _inference(network: Any) -> Any:
+def inference(network: Any) -> Callable[[np.ndarray], np.ndarray]:
     images = tf.TensorSpec((None, *network.input_shape[1:]))
     return tf.function(network, input_signature=[images], autograph=False)
 
@@ -159,6 +128,7 @@ def _compile(network: Any, settings: Settings, batch: int, total_steps: int) -> 
                 logits = network(images[at], training=True)
                 truth = tf.one_hot(labels[at], logits.shape[1])
                 loss = -tf.reduce_sum(truth * tf.nn.log_softmax(logits)) / batch
+                loss = sum(network.losses, loss)  # regularisers, and what layers add
             optimizer.apply(tape.gradient(loss, weights), weights)
             right = tf.argmax(logits, 1, tf.int32) == labels[at]
             return at + 1, totals + tf.stack([loss, tf.reduce_mean(tf.cast(right, tf.float32))])

@@ -1,1 +1,0 @@
-"""Architectures and training. Nothing outside this package imports Keras or TensorFlow."""
