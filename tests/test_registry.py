@@ -107,7 +107,7 @@ def test_only_honest_models_on_the_same_rows_compete(entrant, store, capsys):
 
 def test_a_better_score_does_not_excuse_a_broken_promise(entrant, register, name):
     register(entrant(0.7, with_rate(0.02)))
-    keeping, found = entrant(0.8, with_rate(0.01)), register(entrant(0.9))
+    keeping, found = entrant(0.8, with_rate(0.01), {"val_fpr": 0.01}), register(entrant(0.9))
     assert found.alias == "challenger" and "false_alarm_rate is unset" in found.reason
     register()
     assert champion_of(name).run_id == keeping
