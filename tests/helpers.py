@@ -19,6 +19,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 IDS = [sys.executable, "-m", "ids_mlflow"]
 QUICK = {"epochs": 2, "min_steps": 20}
+# For a test that needs some model, and no network.
+TREES = {"method": "boosting", "method__n_estimators": 20}
 
 
 def own_flows(rows=300, seed=0):

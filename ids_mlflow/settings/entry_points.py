@@ -6,7 +6,7 @@ from functools import wraps
 from math import inf
 from typing import Any, TypeVar, cast
 
-from ids_mlflow.components import BUILT_IN
+from ids_mlflow.components import BUILT_IN, settings_of
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.guard import guarded
@@ -198,6 +198,9 @@ def _from_file(path: str, entry_point: str, explicit: dict[str, Any]) -> dict[st
     # These two splits follow from the files, so they do not outlast them.
     if found.get("split") in ("official", "random") and "test_data" in overruled | explicit.keys():
         overruled.add("split")
+    for role in BUILT_IN:  # an explicit gabor_sigma also wins over the file's method__sigma
+        held = settings_of(role, (found | explicit).get(role, PARAMETERS[role].default))
+        overruled |= {f"{role}__{key}" for key, name in held.items() if name in explicit}
     wanted = ENTRY_POINTS[entry_point].parameters
     return {
         name: value
