@@ -38,7 +38,8 @@ from ids_mlflow.workflows.training_run import fit_and_log
 
 def work(job: Job, seed: int | None = None) -> list[FrozenTrial]:
     """Take part in the search and the final until both are over. Returns the finalists."""
-    mlflow.set_tracking_uri(job.tracking_uri)
+    if mlflow.get_tracking_uri() != job.tracking_uri:  # never so in the caller's own process
+        mlflow.set_tracking_uri(job.tracking_uri)
     source = settle(applicable(job.base))[1]
     if source.digest != job.data_digest:
         raise DataError(
