@@ -8,7 +8,9 @@ dependencies:
   - pip
   - pip:
       - ai-edge-litert>=2.4
+      - backports.zstd>=1.0; python_version<'3.14'
       - click>=8.2
+      - defusedxml>=0.7
       - filelock>=3.16
       - imbalanced-learn>=0.14
       - joblib>=1.4

@@ -15,16 +15,18 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import data
-from ids_mlflow.datasets import kdd
 from ids_mlflow.imaging import DeepInsight
+from ids_mlflow.schema.layout import layout_named
+
+KDD = layout_named("kdd")
 
 
 def read_nsl_kdd():
     frame = pd.read_csv(
-        data("nsl-kdd/KDDTrain+.txt.gz"), names=[*kdd.COLUMNS, "label", "difficulty"]
+        data("nsl-kdd/KDDTrain+.txt.gz"), names=[*KDD.features, "label", "difficulty"]
     )
-    X = pd.get_dummies(frame[list(kdd.COLUMNS)]).astype(float)
-    return X.to_numpy(), pd.factorize(frame["label"].map(kdd.FAMILIES))[0]
+    X = pd.get_dummies(frame[list(KDD.features)]).astype(float)
+    return X.to_numpy(), pd.factorize(frame["label"].map(KDD.families.exact))[0]
 
 
 def min_max(X):

@@ -12,15 +12,15 @@ import numpy as np
 import pandas as pd
 import requests
 
+from ids_mlflow.schema.layout import layout_named
 from ids_mlflow.settings import parse
 from ids_mlflow.workflows.stages import first_stages
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 IDS = [sys.executable, "-m", "ids_mlflow"]
+KDD_COLUMNS, KDD_FAMILIES = layout_named("kdd").features, layout_named("kdd").families.exact
 QUICK = {"epochs": 2, "min_steps": 20}
-# For a test that needs some model, and no network.
-TREES = {"method": "boosting", "method__n_estimators": 20}
 
 
 def own_flows(rows=300, seed=0):

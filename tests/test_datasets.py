@@ -5,12 +5,15 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import prepared_from, saved
+from helpers import KDD_COLUMNS, prepared_from, saved
 
-from ids_mlflow.datasets import demo, kdd
+from ids_mlflow.datasets import demo
 from ids_mlflow.errors import DataError
-from ids_mlflow.schema.cicflowmeter import SPELLINGS
-from ids_mlflow.schema.columns import column_key
+from ids_mlflow.schema.columns import FOLDER, column_key, shipped_yaml
+from ids_mlflow.schema.layout import layout_named
+
+SYNONYMS = shipped_yaml(FOLDER / "synonyms.yaml")
+SPELLINGS = [[name, *SYNONYMS.get(name, ())] for name in layout_named("cicflowmeter").features]
 
 
 @pytest.fixture
@@ -35,7 +38,7 @@ def cic_flows(version, labels, rows=120, seed=0):
 def test_nsl_kdd_as_text_and_as_arff(home):
     folder, frame = home("nsl-kdd"), demo.generate(400)
     frame.assign(difficulty=20).to_csv(folder / "KDDTrain+.txt.gz", header=False, index=False)
-    head = "".join(f"@attribute '{name}' real \n" for name in (*kdd.COLUMNS, "class"))
+    head = "".join(f"@attribute '{name}' real \n" for name in (*KDD_COLUMNS, "class"))
     test = (
         frame[:50]
         .assign(label=np.resize(["normal", "anomaly"], 50))
@@ -43,7 +46,7 @@ def test_nsl_kdd_as_text_and_as_arff(home):
     )
     (folder / "KDDTest+.arff").write_text(f"% note\n@relation 'KDDTest'\n{head}@data\n{test}")
     prepared = prepared_from(None, dataset="nsl-kdd", task="binary")
-    assert prepared.encoder.names_ == list(kdd.COLUMNS)
+    assert prepared.encoder.names_ == list(KDD_COLUMNS)
     assert prepared.report["class_counts"]["test"] == {"Normal": 25, "Attack": 25}
 
 

@@ -8,13 +8,13 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TREES, own_flows, saved
+from helpers import own_flows, saved
 from mlflow.exceptions import MlflowException
 
 import ids_mlflow
-from ids_mlflow.datasets import kdd
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.errors import DataError, ModelError
+from ids_mlflow.schema.layout import layout_named
 
 DETAILS = {"details": True}
 
@@ -100,7 +100,7 @@ def test_the_keras_file_can_be_trained_further(trained):
 
 
 def test_the_cheapest_class_is_not_the_most_likely():
-    costs = kdd.KDD99.cost_matrix(["Normal", "R2L"])
+    costs = layout_named("kdd").cost_matrix(["Normal", "R2L"])
     logits = np.log([[0.6, 0.4], [0.7, 0.3]])
     assert Rule().decide(logits).predicted.tolist() == [0, 0]
     assert Rule(costs).decide(logits).predicted.tolist() == [1, 0]
@@ -149,7 +149,7 @@ def test_explanations_find_each_attacks_cause_among_many_columns(experiment):
     frame["label"] = rng.choice(["Benign", *causes], len(frame))
     for cause in causes:
         frame.loc[frame["label"] == cause, cause] += 100
-    uri = ids_mlflow.train(data=saved(frame, "wide.csv"), **TREES).model_uri
+    uri = ids_mlflow.train(data=saved(frame, "wide.csv"), epochs=2).model_uri
     model = mlflow.pyfunc.load_model(uri)
     said = model.predict(frame[:200], params={"explain": True})
     for cause in causes:

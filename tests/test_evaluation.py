@@ -9,12 +9,12 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from ids_mlflow._utils.plaintext import for_markdown, safe_names, without_passwords
-from ids_mlflow.datasets.kdd import KDD99
 from ids_mlflow.evaluation.comparison import Comparison
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.reporting.predictions import write_predictions
 from ids_mlflow.reporting.score_figures import draw_outcome
+from ids_mlflow.schema.layout import layout_named
 
 
 @given(st.integers(0, 10**6), st.integers(2, 6))
@@ -47,7 +47,7 @@ def test_cost_has_a_row_per_true_class_and_undefined_scores_are_absent():
             np.array([2, 2]),
             np.array([0, 0]),
             np.zeros(2),
-            costs=KDD99.cost_matrix(classes),
+            costs=layout_named("kdd").cost_matrix(classes),
         )
     )
     assert found["cost"] == 4

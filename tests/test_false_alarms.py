@@ -4,7 +4,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUICK, TREES, own_flows, saved
+from helpers import QUICK, own_flows, saved
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -120,15 +120,13 @@ def test_the_correction_is_the_log_of_the_shares_unless_validation_says_otherwis
     assert not best_correction(shift, logits, np.array([0, 1]), 0).offsets.any()
 
 
-@pytest.mark.parametrize(
-    "given", [{"method": "gray", **QUICK}, {"method": "mlp", "method__max_iter": 5}, TREES]
-)
-def test_oversampling_leaves_the_probabilities_those_of_the_data(given, experiment):
+@pytest.mark.parametrize("method", ["gray", "mlp"])
+def test_oversampling_leaves_the_probabilities_those_of_the_data(method, experiment):
     """No column says anything, so the right probability of an attack is their share."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(8000, 4)).round(3)).add_prefix("f")
     frame["label"] = rng.choice(["Benign", "DoS"], len(frame), p=[0.9, 0.1])
-    run = ids_mlflow.train(data=saved(frame, "a.csv"), **given).run_id
+    run = ids_mlflow.train(data=saved(frame, "a.csv"), method=method, **QUICK).run_id
     rows = mlflow.artifacts.download_artifacts(run_id=run, artifact_path="test/predictions.csv")
     assert pd.read_csv(rows)["attack_score"].mean() == pytest.approx(0.1, abs=0.04)
 

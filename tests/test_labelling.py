@@ -8,14 +8,12 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TREES, own_flows, saved
+from helpers import KDD_COLUMNS, KDD_FAMILIES, QUICK, own_flows, saved
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from variants import remembering, variant
 
 import ids_mlflow
-from ids_mlflow.datasets import kdd
-from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.benign import benign_signals
 from ids_mlflow.detection.detector import Origin
@@ -26,7 +24,9 @@ from ids_mlflow.evaluation.classifiers import outcome_of
 from ids_mlflow.preprocessing.fingerprints import fingerprinter
 from ids_mlflow.preprocessing.table import Column
 from ids_mlflow.readers import files
-from ids_mlflow.schema.classes import classes_of
+from ids_mlflow.schema.layout import layout_named
+from ids_mlflow.schema.schema import Schema
+from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings import parse
 from ids_mlflow.tracking.models import fetch_detector, run_of
 from ids_mlflow.tracking.trained_on import TrainedOn
@@ -36,13 +36,14 @@ WORDS = st.sampled_from("0 1 2 normal Benign clean no neptune smurf satan DoS sc
 CODES = {"Benign": 0, "DoS": 1, "Web Attack - XSS": 2}
 
 
-def labelling_of(labels, dataset="custom", task="multiclass", benign=(), renames=None):
+def labelling_of(labels, layout="none", task="multiclass", benign=(), renames=None):
     """As training on these labels leaves it, with the classes that they had there."""
-    names, harmless = classes_of(labels, DATASETS[dataset], task, benign, renames or {})
+    rules = Stated(benign=benign, renames=renames or {}).classes(layout_named(layout), task)
+    names, harmless = rules.classes_of(labels)
     of_label = dict(zip(labels, names, strict=True))
     seen = [label for label in labels if of_label[label]]
-    benign_labels = [label for label in seen if of_label[label] == harmless]
-    origin = Origin(dataset, task, "gabor", "label", benign_labels, seen, renames or {}, [])
+    schema = Schema(layout, labels=rules.describe(labels))
+    origin = Origin("custom", task, "gabor", schema, seen, renames or {})
     classes = [harmless, *sorted(set(names) - {harmless, None})]
     return Labelling(origin, classes), of_label
 
@@ -50,7 +51,7 @@ def labelling_of(labels, dataset="custom", task="multiclass", benign=(), renames
 @settings(max_examples=300)
 @given(
     st.lists(WORDS, min_size=2, unique=True),
-    st.sampled_from(["custom", "kdd99"]),
+    st.sampled_from(["none", "kdd"]),
     st.sampled_from(["multiclass", "binary", "fine"]),
     st.lists(WORDS, max_size=2),
     st.dictionaries(WORDS.map(str.casefold), st.none() | WORDS, max_size=2),
@@ -76,7 +77,7 @@ def test_a_label_keeps_its_class_whatever_else_a_file_has(old, dataset, task, be
 )
 def test_other_labels_and_the_users_word(trained_with, said, labels, expected):
     labelling, _ = labelling_of(["0", "1", "2"], **trained_with)
-    assert replace(labelling, **said).numbers(labels.split())[1].tolist() == expected
+    assert replace(labelling, stated=Stated(**said)).numbers(labels.split())[1].tolist() == expected
 
 
 def test_zero_is_benign_only_as_a_flag():
@@ -95,7 +96,7 @@ def coded(store, tmp_path_factory):
     data, val_data = saved(frame, folder / "a.csv"), saved(val, folder / "val.csv")
     test_data = saved(own_flows(200, seed=2).replace(CODES), folder / "test.csv")
     given = {"data": data, "val_data": val_data, "test_data": test_data}
-    return ids_mlflow.train(**given, benign="0", **TREES), frame, data
+    return ids_mlflow.train(**given, benign="0", **QUICK), frame, data
 
 
 def test_codes_are_read_as_in_training_and_trained_rows_counted(coded, experiment, store, capsys):
@@ -124,10 +125,11 @@ def test_a_run_scores_the_validation_rows_that_it_was_not_trained_on(coded, stor
 
 def test_families_are_the_models_whatever_the_header_shows(trained, flows, experiment):
     frame = pd.read_csv(flows / "test.csv")
-    detector = fetch_detector(variant(trained.model_uri, "m", remembering(dataset="custom")).name)
+    detector = fetch_detector(
+        variant(trained.model_uri, "m", remembering(layout="none", labels={})).name
+    )
     source = locate(data=str(flows / "test.csv"))
     found = predict_labelled(detector, source, Labelling.of(detector))
-    assert source.dataset == "kdd99"
     assert (
         np.array(found.classes)[found.y].tolist()
         == frame["label"].replace({"normal": "Normal"}).tolist()
@@ -203,11 +205,11 @@ def test_fingerprints_never_change():
 
 def test_unscored_flows_are_left_out_and_counted(trained, flows, experiment, store, capsys):
     frame, model = pd.read_csv(flows / "test.csv"), mlflow.pyfunc.load_model(trained.model_uri)
-    frame.loc[:99, list(kdd.COLUMNS)] = None
+    frame.loc[:99, list(KDD_COLUMNS)] = None
     data, rest = saved(frame, "holes.csv"), frame[100:]
     with Path(data).open("a") as stream:  # a spreadsheet's padding, then a half-written line
         stream.write(("," * 41 + "\n") * 900 + "0,tcp,ht")
-    truth = rest["label"].map(kdd.FAMILIES)
+    truth = rest["label"].map(KDD_FAMILIES)
     found = ids_mlflow.evaluate(model=trained.model_uri, data=data)
     assert found.metrics["test_accuracy"] == pytest.approx((model.predict(rest) == truth).mean())
     assert "Unscored, and left out: 100 missing values, 1 broken line" in capsys.readouterr().err
@@ -237,7 +239,7 @@ def test_keeping_a_label_column_is_leaky(column, leaks, experiment, store, capsy
     frame[column] = frame["label"].str[:3] if leaks else np.arange(len(frame)) % 7
     given = {"data": saved(frame, "a.csv"), "label": "label", "keep": column}
     assert first_stages(parse(given)).kept_labels == [column] * leaks
-    assert (f"leaky: keep={column} gives the label away" in capsys.readouterr().err) == leaks
+    assert (f"leaky: keeping {column} gives the label away" in capsys.readouterr().err) == leaks
     if column == "attack_cat":
         assert store.get_run(ids_mlflow.preprocess(**given).run_id).data.tags["ids.leaky"] == "true"
         with pytest.raises(SettingsError, match="leaky"):

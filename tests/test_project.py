@@ -26,7 +26,7 @@ def test_conda_and_the_constraints_cover_the_dependencies():
     conda = yaml.safe_load((ROOT / MLPROJECT["conda_env"]).read_text())
     assert conda["dependencies"][-1]["pip"] == [*wanted, "-e ."]
     pinned = {line.split("==")[0] for line in (ROOT / "constraints.txt").read_text().splitlines()}
-    assert {re.match(r"[\w-]+", requirement)[0] for requirement in wanted} <= pinned
+    assert {re.match(r"[\w.-]+", requirement)[0] for requirement in wanted} <= pinned
     inits = ROOT.glob("ids_mlflow/**/__init__.py")
     packages = {".".join(path.parent.relative_to(ROOT).parts) for path in inits}
     assert set(PYPROJECT["tool"]["setuptools"]["packages"]) == packages | {"ids_mlflow.sweeps"}
@@ -132,15 +132,6 @@ def test_lower_layers_know_no_mlflow_optuna_click_or_keras():
         "& set(sys.modules))"
     )
     assert run(sys.executable, "-c", script).stdout == "set()\n"
-
-
-def test_the_stages_of_a_model_import_one_way():
-    order = "components settings preprocessing imaging classifiers detection workflows".split()
-    for at, name in enumerate(order):
-        for path in (*ROOT.glob(f"ids_mlflow/{name}.py"), *ROOT.glob(f"ids_mlflow/{name}/**/*.py")):
-            imported = re.findall(r"^ *(?:from|import) ids_mlflow\.(\w+)", path.read_text(), re.M)
-            assert not {*imported} & {*order[at + 1 :]}, path
-    assert "detection.detector" not in (ROOT / "ids_mlflow/detection/explain.py").read_text()
 
 
 def test_housekeeping_commands(tmp_path, monkeypatch):

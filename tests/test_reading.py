@@ -14,10 +14,9 @@ from hypothesis import strategies as st
 from ids_mlflow.datasets import demo
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.errors import DataError
-from ids_mlflow.preprocessing.building import load_table
+from ids_mlflow.preprocessing.building import Reading, load_table
 from ids_mlflow.readers import files, limits
 from ids_mlflow.schema.reading import read_chunks
-from ids_mlflow.schema.schema import Reading
 
 FRAME = own_flows()
 CLEAN = FRAME.to_csv(index=False)
@@ -138,7 +137,7 @@ def test_any_numbers_read_back_exactly(tmp_path_factory, numbers):
 
 def test_skipped_lines_are_counted(tmp_path):
     (tmp_path / "a.csv").write_text(joined(HEADER, *LINES, HEADER, ",,,,", "1,2,3,tcp,"))
-    assert table_of(tmp_path / "a.csv").skipped == {
+    assert prepared_from(tmp_path / "a.csv").report["dropped_rows"] == {
         "repeated header": 1,
         "blank line": 1,
         "no label": 1,
@@ -167,7 +166,8 @@ BAD = {
     MESS["decimal commas"] + "1;1.250;3;tcp;DoS": "line 302: '1.250' in column 'bytes' is ambig",
     CLEAN.encode("utf-16"): "not UTF-8",
     joined(",".join(f"c{at}" for at in range(2001)), ",".join("1" * 2001)): "2,001 columns",
-    joined(HEADER, *(f"1,2,3,tcp,c{at}" for at in range(501))): "over 500 different labels",
+    CLEAN + joined(*(f"1,2,3,tcp,c{at}" for at in range(501))): "over 500 different labels",
+    CLEAN + joined(*(f"1,2,3,tcp,c{at}" for at in range(5001))): "over 5,000 different labels",
 }
 
 
@@ -269,4 +269,4 @@ def test_first_rows_without_numbers_are_rows(tmp_path):
 def test_kdd_rows_without_a_header(ending, tmp_path):
     rows = demo.generate(9).to_csv(index=False, header=False).splitlines()
     (tmp_path / "a.txt").write_text(joined(*(row + ending for row in rows)))
-    assert table_of(tmp_path / "a.txt").dataset == ("nsl-kdd" if "20" in ending else "kdd99")
+    assert table_of(tmp_path / "a.txt").layout.name == "kdd"

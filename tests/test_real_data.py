@@ -3,10 +3,10 @@
 import mlflow
 import pandas as pd
 import pytest
-from helpers import prepared_from
+from helpers import KDD_FAMILIES, prepared_from
 
 import ids_mlflow
-from ids_mlflow.datasets.kdd import FAMILIES, NEAR_CONSTANT
+from ids_mlflow.datasets.kdd import NEAR_CONSTANT
 from ids_mlflow.errors import DataError
 from ids_mlflow.workflows.stages import first_stages
 
@@ -40,8 +40,8 @@ def test_square_drops_the_papers_features(real_data):
         ("cic-ids-2017/cicids2017_sample.csv.gz", 12000, 52, 7),
         ("cic-ids-2017/ids2017_sample.csv", 1000, 77, 10),
         ("cic-ids-2017/raw-heads", 7000, 77, 2),
-        ("cse-cic-ids2018/ids2018_sample.csv", 1000, 78, 11),
-        ("cse-cic-ids2018/validation.csv", 180, 78, 15),
+        ("cse-cic-ids2018/ids2018_sample.csv", 1000, 78, 10),
+        ("cse-cic-ids2018/validation.csv", 180, 78, 11),
         ("iot-23/conn.log.labeled.gz", 23145, 13, 4),
         ("nsl-kdd/KDDTest+.arff.gz", 22544, 41, 2),
     ],
@@ -68,7 +68,7 @@ def test_raw_kddtest_rows_reproduce_the_run(real_data, experiment):
     result = ids_mlflow.train(dataset="nsl-kdd", epochs=1)
     assert result.metrics["val_accuracy"] > 0.98
     raw = pd.read_csv(real_data / "nsl-kdd/KDDTest+.txt.gz", header=None)
-    right = mlflow.pyfunc.load_model(result.model_uri).predict(raw) == raw[41].map(FAMILIES)
+    right = mlflow.pyfunc.load_model(result.model_uri).predict(raw) == raw[41].map(KDD_FAMILIES)
     assert right.mean() == pytest.approx(result.metrics["test_accuracy"])
     assert (raw[42] < 21).sum() == 11850
     assert right[raw[42] < 21].mean() == pytest.approx(result.metrics["test21_accuracy"])

@@ -153,7 +153,11 @@ def narrower(detector):
         (with_rate(0.02), with_rate(0.05), "false_alarm_rate is 0.05"),
         (None, remembering(task="binary"), "its task is binary"),
         (None, lambda detector: detector.classes.pop(), "lacks the champion's classes U2R"),
-        (None, remembering(benign_labels=["normal", "ok", "satan"]), "takes satan for benign"),
+        (
+            None,
+            remembering(labels=dict.fromkeys(["normal", "satan"], "benign")),
+            "takes satan for benign",
+        ),
     ],
 )
 def test_promises(champion, newcomer, why, detector):
@@ -360,11 +364,9 @@ def test_real_contests_with_a_registry_apart_and_a_collected_run(flows, tmp_path
         return run(*IDS, *command, cwd=tmp_path, **stores).stdout
 
     def trained(data, *more):
-        return run_id_in(
-            said("train", "--data", data, "--method", "boosting", "--register", "ids", *more)
-        )
+        return run_id_in(said("train", "--data", data, "--epochs", 1, "--register", "ids", *more))
 
-    weak = trained(flows / "train.csv", "--method__n_estimators", 1, "--method__max_depth", 1)
+    weak = trained(flows / "train.csv", "--min-steps", 1, "--learning-rate", 1e-6)
     contest = ("register", "--name", "ids", "--run", trained(other), "--data")
     run(BIN / "mlflow", "runs", "delete", "--run-id", weak, **stores)
     run(BIN / "mlflow", "gc", "--backend-store-uri", uri, **stores)
@@ -374,8 +376,7 @@ def test_real_contests_with_a_registry_apart_and_a_collected_run(flows, tmp_path
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["gabor", "boosting"])
-def test_train_register_serve_request(method, server, flows, tmp_path):
+def test_train_register_serve_request(server, flows, tmp_path):
     at_server = {"cwd": tmp_path, "MLFLOW_TRACKING_URI": server}
     run(
         *IDS,
@@ -384,17 +385,15 @@ def test_train_register_serve_request(method, server, flows, tmp_path):
         flows / "train.csv",
         "--epochs",
         1,
-        "--method",
-        method,
         "--register",
-        method,
+        "served",
         **at_server,
     )
     run(
         *IDS,
         "predict",
         "--model",
-        f"models:/{method}@champion",
+        "models:/served@champion",
         "--data",
         flows / "test.csv",
         **at_server,
@@ -404,7 +403,7 @@ def test_train_register_serve_request(method, server, flows, tmp_path):
     port = free_port()
     options = [
         "-m",
-        f"models:/{method}@champion",
+        "models:/served@champion",
         "--env-manager",
         "local",
         "--host",

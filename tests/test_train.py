@@ -12,9 +12,9 @@ import pytest
 from helpers import (
     BIN,
     IDS,
+    KDD_FAMILIES,
     QUICK,
     ROOT,
-    TREES,
     background,
     own_flows,
     run,
@@ -26,7 +26,6 @@ from mlflow import MlflowClient
 from PIL import Image
 
 import ids_mlflow
-from ids_mlflow.datasets import kdd
 from ids_mlflow.detection.fit import fit_detector
 from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.evaluation.metrics import METRICS
@@ -44,7 +43,7 @@ def test_a_run_logs_everything(trained, store, flows):
     params, metrics, tags = logged.data.params, logged.data.metrics, logged.data.tags
     assert params.keys() >= resolve({}).of(*STAGES).keys()
     assert (params["dataset"], params["split"], params["image_shape"]) == (
-        "kdd99",
+        "train.csv",
         "official",
         "8x8x2",
     )
@@ -93,7 +92,7 @@ print(*model.predict(pd.read_csv({str(flows / "test.csv")!r}, header=None, skipr
 assert not {{"tensorflow", "keras", "cv2"}} & set(sys.modules)
 """
     said = np.array(run(sys.executable, "-c", script, cwd=tmp_path).stdout.split())
-    truth = pd.read_csv(flows / "test.csv")["label"].map(kdd.FAMILIES)
+    truth = pd.read_csv(flows / "test.csv")["label"].map(KDD_FAMILIES)
     assert (said == truth).mean() == pytest.approx(trained.metrics["test_accuracy"])
 
 
@@ -112,7 +111,7 @@ def test_the_logged_settings_give_the_same_metrics_and_another_seed_the_same_row
 
 @pytest.mark.parametrize("recipe", ["tuned", "paper"])
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_learns_under_both_recipes(method, recipe, tmp_path, monkeypatch):
+def test_every_method_learns_under_both_recipes(method, recipe, tmp_path):
     from ids_mlflow.workflows.stages import first_stages
 
     given = {
@@ -131,8 +130,6 @@ def test_every_method_learns_under_both_recipes(method, recipe, tmp_path, monkey
             "learning_rate": 0.01,
         }
     )
-    if method not in ("gabor", "pad"):  # these two have every kind of layer, and exports are slow
-        monkeypatch.setattr("ids_mlflow.classifiers.cnn.CNN.export", lambda *_: None)
     prepared, epochs = stages.prepared, []
     detector = fit_detector(prepared, stages.settings, on_epoch=epochs.append)
     assert epochs[-1].metrics["loss"] < epochs[0].metrics["loss"]
@@ -257,12 +254,7 @@ def test_compare_resumes_under_its_parent_and_repeats_nothing(
         return real(run, stages, quiet)
 
     monkeypatch.setattr(compare, "train_and_log", interrupted_once)
-    given = {
-        "data": flows / "train.csv",
-        "methods": "boosting,forest",
-        "folds": 2,
-        "method__n_estimators": 10,
-    }
+    given = {"data": flows / "train.csv", "methods": "boosting,forest", "folds": 2}
     with pytest.raises(KeyboardInterrupt):
         ids_mlflow.compare(**given)
     parent = ids_mlflow.compare(**given).run_id
@@ -289,7 +281,7 @@ def test_compare_resumes_under_its_parent_and_repeats_nothing(
 
 def test_balancing_first_is_tagged_leaky_and_tests_on_synthetic_rows(experiment, store, flows):
     result = ids_mlflow.train(
-        data=flows / "train.csv", balance="smote", balance_first=True, **TREES
+        data=flows / "train.csv", method="mlp", balance="smote", balance_first=True
     )
     assert store.get_run(result.run_id).data.tags["ids.leaky"] == "true"
     folder = artifacts_of(result.run_id)

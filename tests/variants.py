@@ -21,4 +21,11 @@ def variant(model_uri, folder, change=None):
 
 
 def remembering(**fields):
-    return lambda detector: vars(detector.origin).update(fields)
+    """Of its origin, or of the schema there."""
+
+    def change(detector):
+        origin = detector.origin
+        for name, value in fields.items():
+            vars(origin if hasattr(origin, name) else origin.schema)[name] = value
+
+    return change

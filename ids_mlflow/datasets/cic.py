@@ -1,7 +1,6 @@
 """CIC-IDS-2017 and CSE-CIC-IDS2018."""
 
 from ids_mlflow.datasets.dataset import Dataset, Download, Files
-from ids_mlflow.schema.cicflowmeter import COLUMNS
 
 _CITATION = (
     "Sharafaldin, Lashkari and Ghorbani, Toward Generating a New Intrusion Detection Dataset "
@@ -31,27 +30,7 @@ CIC_IDS_2017 = Dataset(
     licence="public for research, with citation",
     citation=_CITATION,
     train=Files(("*.pcap_ISCX.csv", "GeneratedLabelledFlows.zip", "MachineLearningCSV.zip")),
-    columns=COLUMNS,
-    # The 11 classes of Siddiqi and Pak.
-    families={
-        "web attack - brute force": "Web Attack",
-        "web attack - xss": "Web Attack",
-        "web attack - sql injection": "Web Attack",
-        "heartbleed": None,
-        "infiltration": None,
-    },
-    day_first=True,
-    chronology=(
-        "Monday",
-        "Tuesday",
-        "Wednesday",
-        "Thursday-WorkingHours-Morning",
-        "Thursday",
-        "Friday-WorkingHours-Morning",
-        "Afternoon-PortScan",
-        "Afternoon-DDos",
-    ),
-    office_clock_year=2017,
+    layout="cic-ids-2017",
 )
 
 CSE_CIC_IDS2018 = Dataset(
@@ -60,14 +39,11 @@ CSE_CIC_IDS2018 = Dataset(
     licence="redistributable with citation and a link to the source",
     citation=_CITATION,
     train=Files(
-        (f"*{_ENDING}",),
+        (f"*{_ENDING}", "0[23]-[0-3][0-9]-2018.csv"),
         tuple(
             Download(day + _ENDING, sha256, (f"{_BUCKET}/{day}{_ENDING}",))
             for day, sha256 in _DAYS.items()
         ),
     ),
-    columns=COLUMNS,
-    day_first=True,
-    chronology=tuple(_DAYS),
-    office_clock_year=2018,
+    layout="cse-cic-ids2018",
 )

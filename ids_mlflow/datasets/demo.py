@@ -6,16 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.datasets import kdd
 from ids_mlflow.datasets.dataset import Dataset
+from ids_mlflow.schema.layout import layout_named
 
 DEMO = Dataset(
     name="demo",
     source="synthetic, generated from a seed",
     licence="Apache-2.0",
-    columns=kdd.COLUMNS,
-    families=kdd.FAMILIES,
-    costs=kdd.COSTS,
+    layout="kdd",
     synthetic=True,
 )
 
@@ -51,7 +49,7 @@ def generate(rows: int, shares: dict[str, float] = TRAIN_SHARES, seed: int = 0) 
     centres = np.stack([_centre(label) for label in labels])[drawn]
     centres[rng.random(rows) < _LOOKALIKES] = _centre("normal")
     latent = centres + rng.normal(size=centres.shape)
-    flows = {name: _observe(name, latent[:, at]) for at, name in enumerate(kdd.COLUMNS)}
+    flows = {name: _observe(name, latent[:, at]) for at, name in enumerate(_columns())}
     return pd.DataFrame({**flows, "label": labels[drawn]})
 
 
@@ -60,10 +58,14 @@ def write(folder: Path) -> None:
     generate(5_000, TEST_SHARES, seed=1).to_csv(folder / "test.csv", index=False)
 
 
+def _columns() -> list[str]:
+    return layout_named(DEMO.layout).features
+
+
 def _centre(label: str) -> np.ndarray:
     """An attack differs from normal traffic in some features, the same ones for every seed."""
     rng = np.random.default_rng(zlib.crc32(label.encode()))
-    shifts = rng.normal(0, 2.2, len(kdd.COLUMNS)) * (rng.random(len(kdd.COLUMNS)) < 0.3)
+    shifts = rng.normal(0, 2.2, len(_columns())) * (rng.random(len(_columns())) < 0.3)
     return shifts * (label != "normal")
 
 

@@ -4,44 +4,9 @@ from dataclasses import replace
 from urllib.parse import quote
 
 from ids_mlflow.datasets.dataset import Dataset, Download, Files
-from ids_mlflow.readers.words import plain_word
 
-COLUMNS = tuple(
-    """duration protocol_type service flag src_bytes dst_bytes land wrong_fragment urgent hot
-    num_failed_logins logged_in num_compromised root_shell su_attempted num_root
-    num_file_creations num_shells num_access_files num_outbound_cmds is_host_login is_guest_login
-    count srv_count serror_rate srv_serror_rate rerror_rate srv_rerror_rate same_srv_rate
-    diff_srv_rate srv_diff_host_rate dst_host_count dst_host_srv_count dst_host_same_srv_rate
-    dst_host_diff_srv_rate dst_host_same_src_port_rate dst_host_srv_diff_host_rate
-    dst_host_serror_rate dst_host_srv_serror_rate dst_host_rerror_rate
-    dst_host_srv_rerror_rate""".split()
-)
 # The 6x6 paper leaves these out.
 NEAR_CONSTANT = ("duration", "land", "urgent", "num_outbound_cmds", "is_host_login")
-
-_LABELS = {
-    "Normal": "normal",
-    "Probe": "ipsweep nmap portsweep satan mscan saint",
-    "DoS": "back land neptune pod smurf teardrop apache2 mailbomb processtable udpstorm",
-    "U2R": "buffer_overflow loadmodule perl rootkit httptunnel ps sqlattack xterm",
-    "R2L": "ftp_write guess_passwd imap multihop phf spy warezclient warezmaster named sendmail "
-    "snmpgetattack snmpguess worm xlock xsnoop",
-}
-FAMILIES = {label: family for family, labels in _LABELS.items() for label in labels.split()}
-
-# The contest's matrix: a row per true class, in the order of _LABELS.
-_COSTS = ((0, 1, 2, 2, 2), (1, 0, 2, 2, 2), (2, 1, 0, 2, 2), (3, 2, 2, 0, 2), (4, 2, 2, 2, 0))
-COSTS = {
-    truth: dict(zip(_LABELS, row, strict=True)) for truth, row in zip(_LABELS, _COSTS, strict=True)
-}
-
-
-def header_for(row: list[str]) -> list[str] | None:
-    """The names for a row of the KDD files, which have no header; None for any other row."""
-    width = len(row) - (len(row) > 42 and not row[-1].strip())  # a row may end in a separator
-    if 41 <= width <= 43 and plain_word(row[1]) in ("tcp", "udp", "icmp"):
-        return [*COLUMNS, "label", "difficulty"][:width] + [""] * (len(row) - width)
-    return None
 
 
 def _uci(name: str, sha256: str, *mirrors: str) -> Files:
@@ -78,9 +43,7 @@ KDD99 = Dataset(
         "https://ndownloader.figshare.com/files/5976042",
     ),
     test=_uci("corrected.gz", "74f0daef49b242badc09f2adbd457dea6a45b4f77177efbd11216d333651044b"),
-    columns=COLUMNS,
-    families=FAMILIES,
-    costs=COSTS,
+    layout="kdd",
 )
 
 KDD99_FULL = replace(

@@ -1,6 +1,7 @@
 """Find the files of a run: a named data set's, or those that the user gives."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 from ids_mlflow._utils import cache
 from ids_mlflow._utils.console import say
 from ids_mlflow.datasets import demo
-from ids_mlflow.datasets.catalog import DATASETS, recognise
-from ids_mlflow.datasets.dataset import Dataset, Files
+from ids_mlflow.datasets.catalog import DATASETS
+from ids_mlflow.datasets.dataset import CUSTOM, Dataset, Files
 from ids_mlflow.errors import DataError, SettingsError, listing
 from ids_mlflow.readers.files import (
     FlowFile,
@@ -18,8 +19,9 @@ from ids_mlflow.readers.files import (
     flow_files,
     natural_order,
     sha256,
+    skipped_files,
+    told_apart,
 )
-from ids_mlflow.schema.reading import first_chunk
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,18 @@ class Source:
 
     def flow_files(self) -> list[tuple[FlowFile, str]]:
         """Each table with its role."""
-        return [(part, file.role) for file in self.files for part in flow_files(Path(file.path))]
+        parts = [(part, file.role) for file in self.files for part in flow_files(Path(file.path))]
+        return [*zip(told_apart([part for part, _ in parts]), (r for _, r in parts), strict=True)]
+
+    def name(self, role: str = "train") -> str:
+        """The data set's; or that of the file, folder or glob that the user gave."""
+        wheres = (file.where for file in self.files if file.role == role and file.where)
+        return Path(next(wheres, CUSTOM)).name if self.dataset == CUSTOM else self.dataset
+
+    def skipped(self) -> dict[str, str]:
+        """What lies among the user's files and is no table, with the reason."""
+        wheres = sorted({file.where for file in self.files if file.where})
+        return {name: why for where in wheres for name, why in skipped_files(where).items()}
 
     def has(self, role: str) -> bool:
         return any(file.role == role for file in self.files)
@@ -58,15 +71,17 @@ def locate(
     val_data: str | None = None,
     test_data: str | None = None,
     official_test: bool = True,
+    labels: Collection[Path] = (),
 ) -> Source:
+    """Files of `labels` may lie among the flows."""
     given = {"train": data, "val": val_data, "test": test_data}
     paths = {role: find_paths(where) if where else [] for role, where in given.items()}
+    for role, found in paths.items():
+        paths[role] = [path for path in found if not any(map(path.samefile, labels))] or found
     if data and dataset == "demo":
         raise SettingsError("dataset=demo is generated and reads no data; leave one of the two out")
     if data:
-        dataset = (
-            dataset or recognise(first_chunk(flow_files(paths["train"][0])[0]).names.values()).name
-        )
+        dataset = dataset or CUSTOM
     else:
         dataset = dataset or "demo"
         paths["train"] = named_paths(DATASETS[dataset], "train")

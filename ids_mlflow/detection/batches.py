@@ -1,9 +1,8 @@
 """Go through files with their labels, and set aside the flows that a detector cannot score."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,10 +15,11 @@ from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.readers.chunk import Chunk
-from ids_mlflow.readers.files import FlowFile, flow_files
-from ids_mlflow.readers.limits import MAX_CLASSES
-from ids_mlflow.schema.labels import LabelColumn, no_label_column, too_many_classes
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.readers.limits import MAX_LABELS
+from ids_mlflow.schema.label_reader import LabelReader, no_label_column, too_many_labels
 from ids_mlflow.schema.reading import read_chunks
+from ids_mlflow.schema.schema import LABEL
 
 R = TypeVar("R")
 
@@ -40,9 +40,13 @@ class Batches:
         self, detector: Detector, source: Source, labelling: Labelling, assume_benign: bool = False
     ) -> None:
         self._detector, self._labelling, self._assume_benign = detector, labelling, assume_benign
-        parts = [(part, f.sha256) for f in source.files for part in flow_files(Path(f.path))]
-        self.files, self.checksums = [part for part, _ in parts], [sha for _, sha in parts]
+        self.files, checksums = (
+            [file for file, _ in source.flow_files()],
+            {f.path: f.sha256 for f in source.files},
+        )
+        self.checksums = [checksums[str(file.path)] for file in self.files]
         self.unlabelled: list[str] = []
+        self.label_columns: set[str] = set()
         self.skipped: Counter[str] = Counter()
         self.unscored: Counter[str] = Counter()
         self._labels: dict[str, tuple[int, str]] = {}
@@ -54,45 +58,50 @@ class Batches:
 
     def map(self, work: Callable[[Batch], R]) -> Iterator[tuple[np.ndarray, R]]:
         """For each batch: its flows' places (label, file, row), and what `work` makes of it."""
+        rules, matched = self._labelling.stated.rules, Counter[int]()
         with progress("Scoring", unit=" rows", unit_scale=True) as bar:
             for number, file in enumerate(self.files):
-                column, rows, unscored = self._column(file), 0, Counter[str]()
-                done = ordered_map(partial(self._work, work, column), read_chunks(file), cores())
-                for chunk, reasons, batch, result in done:
-                    rows += len(chunk)
+                reader, rows, last, unscored = self._reader(file), 0, 0, Counter[str]()
+                chunks = read_chunks(file, reader.schema)
+                done = ordered_map(partial(self._work, work, reader, file), chunks, cores())
+                for chunk, reasons, by_rule, batch, result in done:
+                    rows, last = rows + len(chunk), int(chunk.rows.max(initial=last))
                     unscored += reasons
+                    matched += by_rule
                     self.skipped += chunk.skipped
                     bar.update(len(chunk))
                     labels = self._numbers(batch)
-                    if column and len(self._labels) > MAX_CLASSES:
-                        raise too_many_classes(chunk.names[column.key])
+                    if len(self._labels) > MAX_LABELS:
+                        raise too_many_labels(reader.schema.label_column)
                     places = [labels, np.full(len(labels), number), batch.rows]
                     yield np.array(places, np.uint32), result
                 refuse_mostly_unscored(file.name, unscored, rows)
+                rules.check_rows(file, last)
                 self.unscored += unscored
+        if rules:
+            say(rules.report(matched))
 
-    def _column(self, file: FlowFile) -> LabelColumn | None:
-        if (column := self._labelling.column(file)) is None:
+    def _reader(self, file: FlowFile) -> LabelReader:
+        reader = self._labelling.reader(file)
+        if not (reader.schema.keys(LABEL) or reader.rules):
             if not self._assume_benign:
-                raise no_label_column(file.name)
+                raise no_label_column(file.name, reader.schema)
             self.unlabelled.append(file.name)
-        return column
+        self.label_columns |= {reader.schema.label_column} - {""}
+        return reader
 
     def _work(
-        self, work: Callable[[Batch], R], column: LabelColumn | None, chunk: Chunk
-    ) -> tuple[Chunk, Counter[str], Batch, R]:
-        chunk.skip_blank_rows()
-        flows, labelling = self._detector.read(chunk), self._labelling
+        self, work: Callable[[Batch], R], reader: LabelReader, file: FlowFile, chunk: Chunk
+    ) -> tuple[Chunk, Counter[str], Counter[int], Batch, R]:
+        flows = self._detector.read(chunk)
         notes = self._detector.unscorable(chunk, flows)
         kept = np.delete(np.arange(len(chunk)), list(notes)) if notes else slice(None)
-        if column:
-            labels, which = column.read(chunk, labelling.dataset)
-        else:
-            labels = [(labelling.benign or labelling.origin.benign_labels)[0]]
-            which = np.zeros(len(chunk), int)
+        labels, which, matched = reader.read(chunk, file)
+        if file.name in self.unlabelled:
+            labels = [self._labelling.benign_label]
         flows = Flows(flows.values[kept], flows.columns)
         batch = Batch(flows, chunk.rows[kept], labels, which[kept])
-        return chunk, count_reasons(notes.values()), batch, work(batch)
+        return chunk, count_reasons(notes.values()), matched, batch, work(batch)
 
     def _numbers(self, batch: Batch) -> np.ndarray:
         numbers = np.zeros(len(batch.labels), np.int32)
@@ -117,6 +126,11 @@ def refuse_mostly_unscored(source: str, unscored: Counter[str], rows: int) -> No
 def say_counts(title: str, counts: Counter[str]) -> None:
     if counts:
         say(f"{title}: {_listed(counts)}")
+
+
+def say_skipped(files: Mapping[str, str]) -> None:
+    if files:
+        say(f"Skipped files: {listing((f'{name} ({why})' for name, why in files.items()), 12)}")
 
 
 def _listed(counts: Counter[str]) -> str:

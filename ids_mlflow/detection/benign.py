@@ -13,7 +13,7 @@ from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import DataError
 from ids_mlflow.preprocessing.sampling import Reservoir, Rows
 from ids_mlflow.preprocessing.table import Flows
-from ids_mlflow.readers.limits import MAX_CLASSES
+from ids_mlflow.readers.limits import MAX_LABELS
 
 _MAX_FLOWS = 2_000_000
 
@@ -42,10 +42,11 @@ def benign_signals(detector: Detector, source: Source, labelling: Labelling) -> 
         }
 
     batches = Batches(detector, source, labelling, assume_benign=True)
-    sample, counts = Reservoir(_MAX_FLOWS, seed=0), np.zeros(MAX_CLASSES + 1, np.int64)
+    sample, counts = Reservoir(_MAX_FLOWS, seed=0), np.zeros(MAX_LABELS + 1, np.int64)
     for (labels, _, _), (taken, rows) in batches.map(score):
         sample.add(rows | {"number": labels[taken]})
         counts += np.bincount(labels, minlength=len(counts))
+    labelling.check(batches.labels)
     is_benign = np.array(labelling.classes_of(batches.labels), object) == labelling.classes[0]
     if not is_benign.any():
         raise DataError("no flow is labelled benign; name that label with benign=LABEL")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,9 @@ from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.table import Column, Flows
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.words import spelling_of
-from ids_mlflow.schema.cells import Numbers, as_rows, read_words
+from ids_mlflow.schema.cells import Numbers, as_rows, distinct, number_words
 from ids_mlflow.schema.reading import frame_chunk
+from ids_mlflow.schema.schema import Schema
 
 UNSCORED = "Unscored"
 BLANK_LINE = "blank line"
@@ -32,11 +34,9 @@ class Origin:
     dataset: str
     task: str
     method: str
-    label_column: str
-    benign_labels: list[str]
+    schema: Schema
     seen_labels: list[str]
     renames: dict[str, str | None]
-    identifiers: list[str]
 
 
 @dataclass
@@ -55,10 +55,9 @@ class Detector:
 
     def predict(self, frame: pd.DataFrame, explain: bool = False) -> pd.DataFrame:
         """A row per flow: `prediction`, `attack_score`, further columns that apply, and `note`."""
-        chunk = frame_chunk(frame)
-        if 2 * len(chunk.cells) < len(self.encoder.keys_) or not chunk.cells:
-            # Not a table of another layout, but records that are nearly empty, such as `{}`.
-            chunk.cells = dict.fromkeys(self.encoder.keys_, pa.nulls(len(frame))) | chunk.cells
+        chunk = frame_chunk(frame, self.origin.schema)
+        # Not a table of another layout, but records that are nearly empty, such as `{}`.
+        chunk.sparse |= 2 * len(chunk.cells) < len(self.needed)
         flows = self.read(chunk)
         notes = self.unscorable(chunk, flows)
         columns = self.answer(flows, notes, explain, cores())
@@ -94,23 +93,43 @@ class Detector:
             for name, column in columns.items()
         }
 
+    @cached_property
+    def needed(self) -> dict[str, str]:
+        """By key, the names of the columns that varied in training. A file must have them."""
+        columns = zip(self.encoder.keys_, self.encoder.names_, strict=True)
+        return {key: name for key, name in columns if key not in self._constants}
+
     def read(self, chunk: Chunk) -> Flows:
         """The columns that the detector needs, by name. Others are passed over."""
-        wanted = zip(self.encoder.keys_, self.encoder.names_, self.encoder.categories_, strict=True)
-        columns = [Column(key, name, None if words is None else {}) for key, name, words in wanted]
-        if missing := [column.name for column in columns if column.key not in chunk.cells]:
+        if chunk.exporter and chunk.exporter != (exporter := self.origin.schema.exporter):
+            raise DataError(
+                f"{chunk.source} is a capture, whose flows {chunk.exporter} makes, and the model "
+                f"was trained on those of {exporter or 'another exporter'}; no two measure flows "
+                "alike, so train on captures here, or export this one as the training data was"
+            )
+        missing = [name for key, name in self.needed.items() if key not in chunk.cells]
+        if missing and not chunk.sparse:
             raise DataError(
                 f"{chunk.source} lacks the columns {listing(missing)}, which the model needs"
             )
-        values = [
-            Numbers.of(chunk.cells[column.key])
-            if column.vocabulary is None
-            else read_words(
-                chunk.cells[column.key], column.vocabulary, spell=spelling_of(tuple(words or ()))
-            )
-            for column, words in zip(columns, self.encoder.categories_, strict=True)
-        ]
+        columns, values = [], []
+        wanted = zip(self.encoder.keys_, self.encoder.names_, self.encoder.categories_, strict=True)
+        for key, name, words in wanted:
+            if (cells := chunk.cells.get(key)) is None:
+                cells = pa.repeat(pa.scalar(self._constants.get(key), pa.string()), len(chunk))
+            if words is None:
+                columns.append(Column(key, name))
+                values.append(Numbers.of(cells))
+            else:
+                (texts, which), vocabulary = distinct(cells), dict[str, int]()
+                codes = number_words(texts, vocabulary, spell=spelling_of(tuple(words)))
+                columns.append(Column(key, name, vocabulary))
+                values.append(Numbers(codes[which]))
         return Flows(as_rows(values), columns)
+
+    @cached_property
+    def _constants(self) -> dict[str, str]:
+        return self.encoder.constants()
 
     def unscorable(self, chunk: Chunk, flows: Flows) -> dict[int, str]:
         """By position in the chunk, the flows that get no verdict, each with `reason: detail`."""

@@ -69,11 +69,9 @@ def fit_detector(
         prepared.dataset.name,
         settings.task,
         settings.method,
-        prepared.table.label_column,
-        prepared.benign_labels,
+        prepared.schema,
         prepared.seen_labels,
         prepared.renames,
-        prepared.table.identifiers,
     )
     return Detector(prepared.trained_classes, prepared.encoder, classifier, novelty, rule, origin)
 
@@ -89,7 +87,7 @@ def predict_rows(detector: Detector, prepared: Prepared, rows: np.ndarray) -> Ve
 def _costs(prepared: Prepared, settings: Settings) -> np.ndarray | None:
     if settings.decision != "cost":
         return None
-    costs = prepared.dataset.cost_matrix(prepared.trained_classes)
+    costs = prepared.layout.cost_matrix(prepared.trained_classes)
     if costs is None:
         raise SettingsError(
             "decision=cost needs KDD data with task=multiclass, whose costs are known"

@@ -22,6 +22,8 @@ class Labelled:
     verdicts: Verdicts
     fingerprints: np.ndarray
     labels: list[str]
+    label_columns: list[str]
+    benign_labels: list[str]
     files: list[str]
     checksums: list[str]  # of the files
     places: np.ndarray  # for each flow: its label's number, its file's, and its row in that file
@@ -53,6 +55,8 @@ def predict_labelled(detector: Detector, source: Source, labelling: Labelling) -
         ),
         np.concatenate([fingerprints for _, fingerprints in predicted])[kept],
         labels,
+        sorted(batches.label_columns),
+        sorted(label for label, number in zip(labels, number_of, strict=True) if number == 0),
         [file.name for file in batches.files],
         batches.checksums,
         places[:, kept],

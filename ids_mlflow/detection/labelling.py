@@ -2,24 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.dataset import Dataset
 from ids_mlflow.detection.detector import Detector, Origin
 from ids_mlflow.readers.files import FlowFile
-from ids_mlflow.readers.limits import MAX_CLASSES
-from ids_mlflow.schema.classes import ATTACK, Renames, class_name, no_benign_class, usual_benign
-from ids_mlflow.schema.columns import column_key, find_columns
-from ids_mlflow.schema.labels import BENIGN_WORDS, LabelColumn, label_key, labels_in
+from ids_mlflow.schema.classes import ClassRules, from_renames, from_schema, no_benign_class
+from ids_mlflow.schema.label_columns import Choice, LabelCounts
+from ids_mlflow.schema.label_reader import LabelReader
+from ids_mlflow.schema.labels import BENIGN_WORDS, TRUTH_WORDS, label_key, label_word
+from ids_mlflow.schema.layout import Layout, layout_named
 from ids_mlflow.schema.reading import first_chunk, read_chunks
-
-# What CICFlowMeter and others write in the label column of a plain capture.
-_PLACEHOLDERS = {"no label", "needmanuallabel", "unlabeled", "unlabelled"}
+from ids_mlflow.schema.schema import FLAG, LABEL, Field, Schema
+from ids_mlflow.schema.stated import Stated
+from ids_mlflow.schema.survey import choose, label_candidates, layout_for, schema_for
 
 
 @dataclass
@@ -29,73 +28,83 @@ class Labelling:
     origin: Origin
     classes: list[str]
     features: Sequence[str] = ()  # their columns' keys
-    label: str | None = None
-    benign: Sequence[str] = ()
-    renames: Renames = field(default_factory=dict)
+    stated: Stated = field(default_factory=Stated)
 
     @classmethod
-    def of(
-        cls,
-        detector: Detector,
-        label: str | None = None,
-        benign: Sequence[str] = (),
-        renames: Renames | None = None,
-    ) -> Self:
-        features = detector.encoder.keys_
-        return cls(detector.origin, detector.classes, features, label, benign, renames or {})
+    def of(cls, detector: Detector, stated: Stated = Stated()) -> Self:
+        return cls(detector.origin, detector.classes, detector.encoder.keys_, stated)
 
     @property
-    def dataset(self) -> Dataset:
-        return DATASETS[self.origin.dataset]
+    def layout(self) -> Layout:
+        return layout_named(self.origin.schema.layout)
 
-    def column(self, file: FlowFile) -> LabelColumn | None:
-        """The file's label column; None if no row of the whole file has a label."""
-        head = first_chunk(file)
-        own = column_key(self.origin.label_column)
-        if self.label:
-            (own,) = find_columns([self.label], head.names, "label")
-        keys = [*LabelColumn.candidates(head, self.features), *({own} & head.cells.keys())]
-        found: dict[str, set[str]] = {key: set() for key in keys}
-        for chunk in read_chunks(file) if keys else ():
-            for key, labels in found.items():
-                if len(labels) <= MAX_CLASSES:
-                    labels.update(filter(self.is_label, labels_in(chunk, key)))
-            if found.get(own):
-                return LabelColumn.choose(found, own)
-        filled = {key: labels for key, labels in found.items() if labels}
-        column = LabelColumn.choose(filled)
-        return LabelColumn.choose(filled, own) if column and self.label else column
+    @cached_property
+    def rules(self) -> ClassRules:
+        origin, own = self.origin, self.stated.classes(self.layout, self.origin.task)
+        remembered = [from_renames(origin.renames), from_schema(origin.schema.labels)]
+        return replace(own, layers=[*remembered, *own.layers])
+
+    def reader(self, file: FlowFile) -> LabelReader:
+        """Its schema has no label column if no row of the whole file has a label."""
+        schema, own = schema_for(file, self.origin.schema, self.stated), self.origin.schema
+        columns, literal = dict(schema.columns), self.stated.names_truth_words
+        if choice := self._choice(file, schema):
+            for key, role in ((choice.label, LABEL), (choice.flag, FLAG)):
+                columns |= {key: Field(columns.get(key, Field(key)).name, role)} if key else {}
+            remembered = TRUTH_WORDS & {*map(label_key, own.labels)}
+            literal |= choice.label in own.keys(LABEL) and bool(remembered)
+        schema = replace(schema, columns=columns)
+        return LabelReader(schema, self.rules, self.stated.rules, literal, self.is_familiar)
+
+    def _choice(self, file: FlowFile, schema: Schema) -> Choice | None:
+        said, trained = self.stated.schema, self.origin.schema
+        names, counts = dict(first_chunk(file, schema).names), LabelCounts()
+        layout = layout_for(said, names)
+        # The model's own columns come first, but a feature is no label.
+        own = {key: trained.columns[key] for key in trained.keys(LABEL, FLAG)}
+        own |= {key: Field(key, feature=False) for key in self.features if key not in own}
+        expected = said if said.keys(LABEL) else said.over(Schema(columns=own))
+        keys: list[str] = []
+        for chunk in read_chunks(file, schema):
+            names |= chunk.names
+            keys = label_candidates(names, expected, layout)
+            counts.add(chunk, chunk.cells.keys() & keys)
+            filled = [key for key in keys if any(map(self.is_label, counts.labels[key]))]
+            if {*filled} & {*expected.keys(LABEL)} or not (keys or chunk.sparse):
+                break
+        self.stated.check_columns(names)
+        # Where the label column is blank throughout, another may have the labels.
+        filled = [*said.keys(LABEL), *filled] if filled else []
+        stated = replace(
+            self.stated, schema=replace(expected, labels={**trained.labels, **said.labels})
+        )
+        return choose(counts, {key: names[key] for key in filled if key in names}, stated, layout)
+
+    @property
+    def benign_label(self) -> str:
+        """For flows that are taken for benign."""
+        return next(iter(self.stated.benign), self.classes[0])
 
     def is_label(self, label: str) -> bool:
-        key = label_key(label)
-        return bool(key) and (key not in _PLACEHOLDERS or key in self._named)
+        return self.rules.is_label(label)
+
+    def is_familiar(self, label: str) -> bool:
+        """Whether the model, the user or the layout knows what it means."""
+        rules, spelt = self.rules, self.rules.spelt(label)
+        known = label_word(label) in BENIGN_WORDS or label_key(spelt) in self._known
+        return known or rules.is_stated(label) or bool(self.layout.families.match(spelt))
 
     def classes_of(self, labels: Sequence[str]) -> list[str | None]:
         """Each label's class, or None if it is left out. Benign ones get the model's first."""
-        renames = {**self.origin.renames, **self.renames}
-        names = [self._name(label, renames) if self.is_label(label) else None for label in labels]
-        if self.benign:
-            harmless = _keys([*self.benign, *(self._name(b, renames) for b in self.benign)])
-        else:
-            harmless, attacks = self._remembered
-            harmless = harmless | usual_benign(harmless | attacks | _keys(names)) - attacks
-
-        def class_of(name: str) -> str:
-            if label_key(name) in harmless:
-                return self.classes[0]
-            # An attack cannot bear the benign class's name, as it would under another `benign`.
-            clashes = label_key(name) == label_key(self.classes[0])
-            return ATTACK if clashes or self.origin.task == "binary" else name
-
-        return [name and class_of(name) for name in names]
+        return self.rules.classes_of(labels, self.classes[0])[0]
 
     def numbers(self, labels: Sequence[str]) -> tuple[list[str], np.ndarray]:
         """The model's classes, then further ones; and each label's number among them, or -1."""
-        names = self.classes_of(labels)
-        real = [label for label in labels if self.is_label(label)]
+        self.check(labels)
+        names, real = self.classes_of(labels), [*filter(self.is_label, labels)]
         # Attacks alone are fine, if the model knows them or the user names its benign label.
-        if self.classes[0] not in names and not _keys(self.benign or real) <= self._familiar:
-            raise no_benign_class(real, self.benign)
+        if not (self.classes[0] in names or self.stated.benign or all(map(self.is_familiar, real))):
+            raise no_benign_class(real, ())
         classes = {label_key(name): name for name in self.classes}
         for name in sorted(filter(None, names)):
             classes.setdefault(label_key(name), name)
@@ -103,43 +112,30 @@ class Labelling:
         of_label = [numbers[label_key(name)] if name else -1 for name in names]
         return [*classes.values()], np.array(of_label, np.int16)
 
+    def check(self, labels: Sequence[str]) -> None:
+        known = [*self.origin.schema.labels, *self.classes, *BENIGN_WORDS]
+        self.stated.check_labels(self.rules, labels, known, whole=False)
+
     def left_out(self, labels: Sequence[str], counts: np.ndarray) -> Counter[str]:
         """By reason, the rows whose labels have no class; `counts` has a number for each label."""
         dropped: Counter[str] = Counter()
         for label, count in zip(labels, counts.tolist(), strict=True):
-            reason = f"label {label} is not a class of this task"
-            dropped[reason if self.is_label(label) else "no label"] += count
+            dropped[self.rules.why_left_out(label)] += count
         return +dropped
 
     def unseen(self, labels: Sequence[str]) -> np.ndarray:
         """A label that the user maps to one that the model knows counts as another name for it."""
-        seen = _keys(self.origin.seen_labels)
-        known = seen | _keys(self.classes)
-        seen |= {old for old, new in self.renames.items() if new and label_key(new) in known}
-        return np.array([label_key(label) not in seen for label in labels], bool)
+        rules, layers = self.rules, self.stated.layers(self.layout, self.origin.task)
+        seen = {label_key(rules.spelt(label)) for label in self.origin.seen_labels}
 
-    def _name(self, label: str, renames: Renames) -> str | None:
-        return class_name(label, self.dataset, self.origin.task, renames)
+        def is_seen(label: str) -> bool:
+            names = (layer.get(label) for layer in layers)
+            mapped = (label_key(said.name) for said in names if said and said.name)
+            return label_key(rules.spelt(label)) in seen or bool(self._known.intersection(mapped))
 
-    @cached_property
-    def _remembered(self) -> tuple[set[str], set[str]]:
-        """The names that training took for benign, and those that it took for attacks."""
-        benign, seen = (
-            _keys([self._name(label, self.origin.renames) for label in labels])
-            for labels in (self.origin.benign_labels, self.origin.seen_labels)
-        )
-        return benign, seen - benign
+        return ~np.array([*map(is_seen, labels)], bool)
 
     @cached_property
-    def _named(self) -> set[str]:
-        return _keys([*self.origin.seen_labels, *self.benign, *self.renames])
-
-    @property
-    def _familiar(self) -> set[str]:
-        origin = self.origin
-        own = [*origin.seen_labels, *origin.benign_labels, *origin.renames, *self.classes]
-        return _keys([*own, *self.renames, *self.dataset.families, *BENIGN_WORDS])
-
-
-def _keys(names: Sequence[str | None]) -> set[str]:
-    return {label_key(name) for name in names if name}
+    def _known(self) -> set[str]:
+        seen = self.origin.seen_labels
+        return {*map(label_key, [*seen, *map(self.rules.spelt, seen), *self.classes])}

@@ -9,6 +9,7 @@ from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.errors import ModelError
 from ids_mlflow.preprocessing.encode import Encoder
+from ids_mlflow.schema.schema import Schema
 from ids_mlflow.stored.formats import FORMAT
 from ids_mlflow.stored.migrations import format_of
 from ids_mlflow.stored.state import (
@@ -30,7 +31,9 @@ def save_detector(detector: Detector, folder: Path) -> None:
     for part in ("encoder", "novelty", "rule"):
         save_state(getattr(detector, part), folder / part)
     detector.classifier.save(folder)
-    origin = to_fields("Origin", vars(detector.origin))
+    origin = to_fields(
+        "Origin", vars(detector.origin) | {"schema": detector.origin.schema.to_dict()}
+    )
     write_record("Detector", folder / "detector", {"classes": detector.classes, "origin": origin})
     checksums = {
         path.name: _sha256(path) for path in sorted(folder.iterdir()) if path.name != _MANIFEST
@@ -52,7 +55,9 @@ def load_detector(folder: Path) -> Detector:
             f"the model is damaged ({changed[0]} has changed); fetch or train it again"
         )
     about = read_record("Detector", folder / "detector")
-    origin = Origin(**to_attributes("Origin", about["origin"]))
+    fields = to_attributes("Origin", about["origin"])
+    fields["schema"] = Schema.of(fields["schema"])
+    origin = Origin(**fields)
     return Detector(
         about["classes"],
         load_state(Encoder, folder / "encoder"),

@@ -1,6 +1,5 @@
 """Score files of any size in constant memory, and notice when they differ from training."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,9 +15,11 @@ from ids_mlflow.detection.detector import BLANK_LINE, Detector
 from ids_mlflow.errors import DataError
 from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.readers.chunk import Chunk
-from ids_mlflow.readers.files import FlowFile
-from ids_mlflow.schema.identifiers import identifier_by_name
-from ids_mlflow.schema.reading import first_chunk, read_chunks
+from ids_mlflow.readers.files import FlowFile, told_apart
+from ids_mlflow.schema.reading import read_chunks
+from ids_mlflow.schema.schema import IDENTIFIERS
+from ids_mlflow.schema.stated import Stated
+from ids_mlflow.schema.survey import schema_for
 
 _OWN_COLUMNS = {"prediction", "attack_score", "novelty_only", "explanation", "note", "file", "row"}
 # Fewer than so many say nothing of a file: a log that was just begun may be half a line long.
@@ -51,25 +52,28 @@ class Tally:
 
 
 def score_files(
-    detector: Detector, files: list[FlowFile], write: Callable[[pa.Table], object], explain: bool
+    detector: Detector,
+    files: list[FlowFile],
+    write: Callable[[pa.Table], object],
+    explain: bool,
+    stated: Stated = Stated(),
 ) -> Tally:
     """Write a row per flow, in order, with the identifier columns that any of the files has."""
+    files = told_apart(files)
+    schemas = [schema_for(file, detector.origin.schema, stated) for file in files]
     identifiers = {
-        key: f"input_{name}" if name.lower() in _OWN_COLUMNS else name
-        for file in files
-        for key, name in first_chunk(file).names.items()
-        if key in detector.origin.identifiers
-        or name.lower() in _OWN_COLUMNS
-        or (identifier_by_name(name) and key not in detector.encoder.keys_)
+        key: f"input_{column.name}" if column.name.lower() in _OWN_COLUMNS else column.name
+        for schema in schemas
+        for key, column in schema.columns.items()
+        if column.role in IDENTIFIERS or column.name.lower() in _OWN_COLUMNS
     }
-    names = _distinct_names(files)
+    names = [file.name for file in files]
     tallies = {name: Tally() for name in names}
 
     def chunks() -> Iterator[Chunk]:
-        for name, file in zip(names, files, strict=True):
-            for chunk in read_chunks(file, keep_blank=True):
-                chunk.source = name
-                tallies[name].skipped += chunk.skipped
+        for file, schema in zip(files, schemas, strict=True):
+            for chunk in read_chunks(file, schema, keep_blank=True):
+                tallies[file.name].skipped += chunk.skipped
                 if len(chunk):
                     yield chunk
 
@@ -87,15 +91,6 @@ def score_files(
     for tally in tallies.values():
         total.add(tally)
     return total
-
-
-def _distinct_names(files: list[FlowFile]) -> list[str]:
-    """Each file's name; where two have the same, the paths from the folder that all share."""
-    names = [file.name for file in files]
-    if len(set(names)) == len(names):
-        return names
-    top = os.path.commonpath([file.path.parent for file in files])
-    return [(file.path.parent.relative_to(top) / file.name).as_posix() for file in files]
 
 
 def _refuse_if_mostly_unscored(name: str, tally: Tally) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.detection.batches import count_reasons, refuse_mostly_unscored
 from ids_mlflow.detection.detector import UNSCORED, Detector
 from ids_mlflow.detection.labelling import Labelling
@@ -15,9 +14,11 @@ from ids_mlflow.detection.rule import Verdicts
 from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.preprocessing.table import Flows
-from ids_mlflow.schema.classes import classes_of, no_benign_class
+from ids_mlflow.schema.classes import ClassRules, no_benign_class
 from ids_mlflow.schema.labels import label_key, tidy_label
+from ids_mlflow.schema.layout import layout_named
 from ids_mlflow.schema.reading import frame_chunk
+from ids_mlflow.schema.stated import Stated
 
 
 def outcome_of(
@@ -42,7 +43,7 @@ def outcome_of(
     cells = [_texts(truth)[kept], said[kept], _texts(raw.classes_ if has_probabilities else [])]
     which, spelt = pd.factorize(np.concatenate(cells))
     labels = [tidy_label(cell) or "(blank)" for cell in spelt]
-    mapped, harmless = classes_of(labels, DATASETS["custom"], "multiclass", wanted, {})
+    mapped, harmless = ClassRules(benign=wanted).classes_of(labels)
     if harmless is None:
         raise no_benign_class(labels, wanted)
     of_label = [name or label for name, label in zip(mapped, labels, strict=True)]
@@ -54,7 +55,7 @@ def outcome_of(
     if has_probabilities:
         probabilities = raw.predict_proba(features)[kept] @ np.eye(len(classes))[columns]
         attack_score = probabilities[:, 1:].sum(axis=1)
-    costs, details = DATASETS["kdd99"].cost_matrix(classes), _rows(kept)
+    costs, details = layout_named("kdd").cost_matrix(classes), _rows(kept)
     outcome = Outcome(classes, y, predicted, attack_score, probabilities, costs, details=details)
     return outcome, Counter(), unscored
 
@@ -62,7 +63,10 @@ def outcome_of(
 def _of_detector(
     truth: np.ndarray, features: pd.DataFrame, detector: Detector, benign: list[str]
 ) -> tuple[Outcome, Counter[str], Counter[str]]:
-    chunk, labelling = frame_chunk(features), Labelling.of(detector, benign=benign)
+    chunk, labelling = (
+        frame_chunk(features, detector.origin.schema),
+        Labelling.of(detector, Stated(benign=benign)),
+    )
     flows = detector.read(chunk)
     notes = detector.unscorable(chunk, flows)
     unscored = count_reasons(notes.values())
@@ -83,7 +87,7 @@ def _of_detector(
         verdicts.predicted,
         verdicts.attack_score,
         verdicts.probabilities,
-        labelling.dataset.cost_matrix(classes),
+        labelling.layout.cost_matrix(classes),
         unseen=(labelling.unseen(labels)[which] & (y > 0))[kept],
         details=_rows(kept),
     )

@@ -10,6 +10,7 @@ from ids_mlflow.imaging.plugin import PluginImager
 from ids_mlflow.imaging.storage import load_imager, save_imager
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.schema.columns import column_key
+from ids_mlflow.schema.layout import layout_named
 from ids_mlflow.settings import Settings
 
 _FITTED_CELLS = 16_000_000
@@ -39,6 +40,7 @@ def _imager(prepared: Prepared, settings: Settings) -> Imager:
     if "random_state" in imager.get_params():
         imager.set_params(random_state=settings.split_seed)
     features = [column_key(name) for name in prepared.encoder.features_]
-    if method == "square" and features == [column_key(name) for name in kdd.COLUMNS]:
-        imager.set_params(drop_first=[kdd.COLUMNS.index(name) for name in kdd.NEAR_CONSTANT])
+    published = layout_named(kdd.KDD99.layout).features
+    if method == "square" and features == [*map(column_key, published)]:
+        imager.set_params(drop_first=[*map(published.index, kdd.NEAR_CONSTANT)])
     return imager

@@ -120,5 +120,5 @@ def from_flows(
     if data:
         source = replace(source, files=tuple(replace(file, role=role) for file in source.files))
     if not source.has(role):
-        raise DataError(f"{source.dataset} has no {role} part")
-    return FlowDataset(FlowSource.of(source, role), name or source.dataset, digest)
+        raise DataError(f"{source.name()} has no {role} part")
+    return FlowDataset(FlowSource.of(source, role), name or source.name(role), digest)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -12,56 +12,76 @@ import pyarrow as pa
 from ids_mlflow._utils import cache
 from ids_mlflow._utils.console import progress
 from ids_mlflow._utils.parallel import ordered_map
-from ids_mlflow.datasets.catalog import DATASETS
-from ids_mlflow.datasets.dataset import Dataset
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.errors import DataError
+from ids_mlflow.errors import DataError, listing
 from ids_mlflow.preprocessing.sampling import Reservoir, Rows
 from ids_mlflow.preprocessing.table import ROW_FIELDS, Column, Table
+from ids_mlflow.readers.capture import exporter_of
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile
-from ids_mlflow.readers.limits import MAX_CLASSES, MAX_DISTINCT_WORDS
-from ids_mlflow.schema.cells import Numbers, as_rows, read_words
-from ids_mlflow.schema.columns import column_key
-from ids_mlflow.schema.labels import too_many_classes
+from ids_mlflow.readers.limits import MAX_LABELS
+from ids_mlflow.schema.cells import as_rows
+from ids_mlflow.schema.label_reader import LabelReader, too_many_labels
+from ids_mlflow.schema.names import TIMESTAMP
 from ids_mlflow.schema.reading import read_chunks
-from ids_mlflow.schema.schema import Reading, Schema, find_schema
+from ids_mlflow.schema.schema import FLAG, LABEL, NUMBER, TEXT, TIME, Schema
+from ids_mlflow.schema.stated import Stated
+from ids_mlflow.schema.survey import Findings, Survey, first_guess
 from ids_mlflow.schema.times import read_times
 from ids_mlflow.stored.state import write_record
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The settings that decide what a table holds."""
+
+    stated: Stated = field(default_factory=Stated)
+    max_rows: int | None = None
+    seed: int = 0
+    with_times: bool = False
+
+
 def load_table(source: Source, reading: Reading = Reading()) -> Table:
     """The source's table, read once and cached."""
-    names = [Path(file.path).name for file in source.files]
-    name = cache.name_of("table", source.dataset, source.digest, names, asdict(reading))
-    return Table(cache.entry(name, partial(_build, source, reading)))
+    files = source.flow_files()
+    # Folders give Parquet files columns, and label rules may match them.
+    by_folder = reading.stated.rules or any("=" in file.path for file in source.files)
+    names = [(file.name, by_folder and str(file.path), exporter_of(file)) for file, _ in files]
+    said = vars(reading) | {"stated": reading.stated.content}
+    name = cache.name_of("table", source.dataset, source.digest, names, said)
+    return Table(cache.entry(name, partial(_build, source.dataset, files, reading)))
 
 
-def _build(source: Source, reading: Reading, folder: Path) -> None:
-    dataset, files = DATASETS[source.dataset], source.flow_files()
-    schema = find_schema(files, dataset, reading)
-    builder = _Builder(dataset, schema, reading, {})
-    builder.write(files, folder)
-    # The first cells of a column can mislead: a stray word may come before any number.
-    if (kinds := builder.kinds_by_majority()) != builder.is_text:
-        builder = _Builder(dataset, schema, reading, kinds)
+def _build(dataset: str, files: list[tuple[FlowFile, str]], reading: Reading, folder: Path) -> None:
+    """The first rows can mislead. If the whole table shows that they did, it is read again."""
+    survey, schema = first_guess(files, reading.stated)
+    while True:
+        builder = _Builder(survey, schema, reading)
         builder.write(files, folder)
-    builder.refuse_words_for_numbers()
+        found = survey.conclude()
+        if builder.has_read_as(found.schema):
+            break
+        survey, schema = survey.again(), found.schema
+    survey.check(found.schema)
+    builder.check(files, found.schema)
+    builder.save_times(folder, found.schema)
+    write_record("Table", folder / "table", {"dataset": dataset} | builder.describe(files, found))
 
 
 class _Builder:
-    def __init__(
-        self, dataset: Dataset, schema: Schema, reading: Reading, is_text: dict[str, bool]
-    ) -> None:
-        self.dataset, self.schema, self.reading, self.is_text = dataset, schema, reading, is_text
-        self.vocabularies: dict[str, dict[str, int]] = {key: {} for key in schema.stored}
-        # Cells of each kind, by the role of their file and their column.
-        self.numbers: Counter[tuple[str, str]] = Counter()
-        self.words: Counter[tuple[str, str]] = Counter()
+    def __init__(self, survey: Survey, schema: Schema, reading: Reading) -> None:
+        self.survey, self.schema, self.reading = survey, schema, reading
+        stated = reading.stated
+        self.classes = stated.classes(survey.layout)
+        self.reader = LabelReader(schema, self.classes, stated.rules, stated.names_truth_words)
+        for key in schema.keys(LABEL, FLAG):
+            if not schema.columns[key].is_feature:
+                survey.profiles.pop(key, None)
         self.skipped: Counter[str] = Counter()
-        self.stray_words: Counter[str] = Counter()
+        self.matched: Counter[int] = Counter()
         self.label_numbers: dict[str, int] = {}
         self.spellings: Counter[str] = Counter()
+        self.labelled: set[int] = set()  # the files in which some row is
         self.times: list[pa.Array] = []
         self.rows_read = 0
 
@@ -77,127 +97,131 @@ class _Builder:
                     stream.write(rows[name].data)
 
             for number, (file, role) in enumerate(files):
-                labelled = 0
-                for rows in ordered_map(partial(self._convert, number, role), read_chunks(file)):
-                    (reservoir.add if reservoir and role == "train" else store)(rows)
-                    labelled += len(rows["label"])
-                    bar.update(len(rows["label"]))
-                if not labelled:
-                    raise DataError(f"{file.name}: no row has a label")
+                convert, last = partial(self._convert, file, number, role), 0
+                for rows in ordered_map(convert, read_chunks(file, self.reading.stated.schema)):
+                    last = int(rows["row"].max(initial=last))
+                    bar.update(len(rows["row"]))
+                    if reservoir and role == "train":
+                        reservoir.add(self._labelled(rows))
+                    else:
+                        store(rows)
+                self.reader.rules.check_rows(file, last)
             if reservoir:
                 store(reservoir.sample())
-        positions = np.fromfile(folder / "position", np.int64)
-        (folder / "position").unlink()
-        self.skipped["not sampled (max_rows)"] = self.spellings.total() - len(positions)
-        if key := self.schema.time:
-            cells = pa.chunked_array(self.times).combine_chunks()
-            times = read_times(
-                cells, self.schema.names[key], self.dataset, self.reading.time_format
+
+    def has_read_as(self, schema: Schema) -> bool:
+        roles = [LABEL, FLAG, *[TIME] * bool(self.reading.with_times or self.reader.rules)]
+        read_as = {key: profile.read_as for key, profile in self.survey.profiles.items()}
+        return all(self.schema.keys(role) == schema.keys(role) for role in roles) and all(
+            key in read_as and read_as[key] == column.type
+            for key, column in schema.columns.items()
+            if column.is_feature
+        )
+
+    def check(self, files: list[tuple[FlowFile, str]], schema: Schema) -> None:
+        for number, (file, _) in enumerate(files):
+            if number not in self.labelled and not self.reader.rules:
+                raise DataError(f"{file.name}: no row has a label; give some with label_rules=FILE")
+        features = {key: column for key, column in schema.columns.items() if column.is_feature}
+        if not features:
+            raise DataError(
+                f"{files[0][0].name}: no column is left as a feature; name some with keep="
             )
-            np.save(folder / "times.npy", times[positions])
-        write_record("Table", folder / "table", self._description(files))
-
-    def kinds_by_majority(self) -> dict[str, bool]:
-        return {
-            key: self.words["train", key] > self.numbers["train", key]
-            if self.words["train", key] or self.numbers["train", key]
-            else is_text
-            for key, is_text in self.is_text.items()
-        }
-
-    def refuse_words_for_numbers(self) -> None:
-        for (role, key), words in self.words.items():
-            if role != "train" and not self.is_text[key] and words > self.numbers[role, key]:
+        for key, column in features.items():
+            profile = self.survey.profiles[key]
+            if profile.ambiguous:
                 raise DataError(
-                    f"{role}_data: column {self.schema.names[key]!r} holds words where training "
-                    "has numbers; write it the same way, or drop it"
+                    f"{profile.ambiguous} is ambiguous as a number; write numbers plainly, without "
+                    "units or thousands separators, or drop the column"
+                )
+            for role in +profile.excess_words:
+                raise DataError(
+                    f"{role}_data: column {column.name!r} holds words where training has numbers; "
+                    "write it the same way, or drop it"
                 )
 
-    def _convert(self, file: int, role: str, chunk: Chunk) -> Rows:
+    def save_times(self, folder: Path, schema: Schema) -> None:
+        positions = np.fromfile(folder / "position", np.int64)
+        (folder / "position").unlink()
+        self.skipped["not sampled (max_rows)"] += self.rows_read - len(positions)
+        if self.reading.with_times:
+            if not (keys := schema.keys(TIME)):
+                times = [c.name for c in schema.columns.values() if c.why == TIMESTAMP]
+                found = f"several ({listing(times)})" if times else "none"
+                raise DataError(
+                    f"one time column is needed, and there are {found}; set time_column"
+                )
+            cells = pa.chunked_array(self.times).combine_chunks()
+            np.save(folder / "times.npy", read_times(cells, keys[0], schema).seconds[positions])
+
+    def describe(self, files: list[tuple[FlowFile, str]], found: Findings) -> dict[str, object]:
+        schema, profiles, rules = found.schema, self.survey.profiles, self.reader.rules
+        by_count = sorted(self.spellings, key=lambda label: (self.spellings[label], label))
+        usual = {label.casefold(): label for label in by_count}
+        columns = [
+            Column(key, schema.columns[key].name, p.vocabulary if p.read_as == TEXT else None)
+            for key, p in profiles.items()
+        ]
+        return {
+            "columns": [*map(vars, columns)],
+            "schema": schema.to_dict(),
+            "labels": [usual[key] for key in self.label_numbers],
+            "vouched": found.vouched,
+            "kept": [k for k, c in self.reading.stated.schema.columns.items() if c.is_feature],
+            "files": [file.name for file, _ in files],
+            "roles": [role for _, role in files],
+            "left_out": schema.left_out | self.survey.passed_over,
+            "skipped": dict(+self.skipped),
+            "stray_words": {
+                column.name: profiles[key].stray_words
+                for key, column in schema.columns.items()
+                if column.type == NUMBER and profiles[key].stray_words
+            },
+            "notes": found.notes + ([rules.report(self.matched)] if rules else []),
+        }
+
+    def _convert(self, file: FlowFile, number: int, role: str, chunk: Chunk) -> Rows:
         chunk.refuse_faults()
-        label = self._labels(chunk)
+        self.survey.add(chunk, number, role)
+        columns = [profile.read(chunk, key, role) for key, profile in self.survey.profiles.items()]
         rows = {
-            "values": as_rows([self._column(chunk, key, role) for key in self.schema.stored]),
-            "label": label,
-            "file": np.full(len(chunk), file, ROW_FIELDS["file"]),
+            "values": as_rows(columns) if columns else np.empty((len(chunk), 0), np.float32),
+            "label": self._labels(chunk, file, number, role),
+            "file": np.full(len(chunk), number, ROW_FIELDS["file"]),
             "row": chunk.rows.astype(ROW_FIELDS["row"]),
             "position": np.arange(len(chunk), dtype=np.int64) + self.rows_read,
         }
         self.rows_read += len(chunk)
-        if key := self.schema.time:
-            if key not in chunk.cells:
-                raise DataError(f"{chunk.source}: has no time column {self.schema.names[key]!r}")
-            self.times.append(chunk.cells[key].cast(pa.large_string()))
-        self.skipped += chunk.skipped + Counter({"no label": int((label < 0).sum())})
-        return (
-            {name: array[label >= 0] for name, array in rows.items()} if (label < 0).any() else rows
-        )
+        for key in self.schema.keys(TIME) if self.reading.with_times else ():
+            if key not in chunk.cells and not chunk.sparse:
+                name = self.schema.columns[key].name
+                raise DataError(f"{chunk.source}: has no time column {name!r}")
+            self.times.append(chunk.cells.get(key, pa.nulls(len(chunk))).cast(pa.large_string()))
+        self.skipped += chunk.skipped
+        return rows
 
-    def _labels(self, chunk: Chunk) -> np.ndarray:
-        labels, which = self.schema.label.read(chunk, self.dataset)
-        numbers = np.full(len(labels), -1, ROW_FIELDS["label"])
+    def _labels(self, chunk: Chunk, file: FlowFile, number: int, role: str) -> np.ndarray:
+        labels, which, matched = self.reader.read(chunk, file)
+        self.matched += matched
+        numbers = np.zeros(len(labels), ROW_FIELDS["label"])
         for at, count in enumerate(np.bincount(which, minlength=len(labels)).tolist()):
-            if count and (label := labels[at]):
+            if count:
+                label = labels[at]
                 numbers[at] = self.label_numbers.setdefault(
                     label.casefold(), len(self.label_numbers)
                 )
-                self.spellings[label] += count
-        if len(self.label_numbers) > MAX_CLASSES:
-            raise too_many_classes(self.schema.names[self.schema.label.key])
+                self.spellings[label] += count * (role == "train")
+                if label:
+                    self.labelled.add(number)
+                if len(self.label_numbers) > MAX_LABELS:
+                    raise too_many_labels(self.schema.label_column)
         return numbers[which]
 
-    def _column(self, chunk: Chunk, key: str, role: str) -> Numbers:
-        cells = chunk.cells[key]
-        if key not in self.is_text:
-            first = Numbers.of(cells)
-            if not (first.words or first.count) or role != "train":
-                return Numbers(np.full(len(cells), np.nan))  # all blank so far
-            self.is_text[key] = first.words > first.count
-        if self.is_text[key]:
-            # A look at some cells is enough to notice numbers, and a failed cast is slow.
-            weight = len(cells) // 64 + 1
-            numbers = Numbers.of(cells[::weight])
-            column = read_words(cells, self.vocabularies[key], MAX_DISTINCT_WORDS)
-        else:
-            weight = 1
-            column = numbers = Numbers.of(cells)
-            self.stray_words[chunk.names[key]] += numbers.words
-            for row in numbers.dressed_rows:
-                raise DataError(
-                    f"{chunk.place(key, row)}: {cells[row].as_py()!r} is ambiguous as a number; "
-                    "write numbers plainly, without units or thousands separators, or drop the "
-                    "column"
-                )
-        self.numbers[role, key] += numbers.count * weight
-        self.words[role, key] += numbers.words * weight
-        return column
-
-    def _description(self, files: list[tuple[FlowFile, str]]) -> dict[str, object]:
-        names, kept = self.schema.names, set(map(column_key, self.reading.keep))
-        left_out = dict(self.schema.left_out)
-        for key in self.schema.stored:
-            if key not in self.is_text:
-                left_out[key] = "no values"
-            elif len(self.vocabularies[key]) >= MAX_DISTINCT_WORDS and key not in kept:
-                left_out[key] = f"over {MAX_DISTINCT_WORDS:,} different texts"
-        usual = {label.casefold(): label for label, _ in reversed(self.spellings.most_common())}
-        return {
-            "dataset": self.dataset.name,
-            "columns": [
-                vars(
-                    Column(
-                        key, names[key], self.vocabularies[key] if self.is_text.get(key) else None
-                    )
-                )
-                for key in self.schema.stored
-            ],
-            "label_column": names[self.schema.label.key],
-            "labels": [usual[key] for key in self.label_numbers],
-            "files": [file.name for file, _ in files],
-            "roles": [role for _, role in files],
-            "identifiers": self.schema.identifiers,
-            "left_out": {names[key]: why for key, why in left_out.items()}
-            | self.schema.passed_over,
-            "skipped": dict(+self.skipped),
-            "stray_words": dict(+self.stray_words),
-        }
+    def _labelled(self, rows: Rows) -> Rows:
+        """For a sample, which rows without a label must not fill."""
+        kept, labels = np.ones(len(rows["label"]), bool), [*self.label_numbers]
+        for number, count in enumerate(np.bincount(rows["label"]).tolist()):
+            if count and not self.classes.is_label(labels[number]):
+                kept[rows["label"] == number] = False
+                self.skipped.update({"no label": count, "not sampled (max_rows)": -count})
+        return {name: array[kept] for name, array in rows.items()}

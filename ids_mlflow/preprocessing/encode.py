@@ -119,6 +119,16 @@ class Encoder:
                     features[known, start + which[known]] = 1
         return features
 
+    def constants(self) -> dict[str, str]:
+        """By key, the one cell of each column that training never saw vary."""
+        found = zip(self.keys_, self.categories_, self.low_.tolist(), self.high_, strict=True)
+        widths = np.bincount(self.column_of_)  # a column that had blanks has a feature for them
+        return {
+            key: words[0] if words else repr(low)
+            for (key, words, low, high), width in zip(found, widths, strict=True)
+            if low == high and (len(words) == 1 if words else width == 1)
+        }
+
     def unscorable(self, flows: Flows) -> dict[int, str]:
         """By position, the flows whose features would be a guess, each with `reason: detail`."""
         blank = np.isnan(flows.values)

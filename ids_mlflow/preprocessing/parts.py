@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.preprocessing import split
 from ids_mlflow.preprocessing.clean import Cleaned, held_out_rows
@@ -33,7 +32,7 @@ def choose_parts(
     if settings.split == "time":
         where[free] = split.by_time(times[free], together[free], with_val, with_test)
     elif settings.split == "file":
-        turns = [DATASETS[table.dataset].turn_of(name) for name in table.files]
+        turns = [table.layout.turn_of(name) for name in table.files]
         places = np.argsort(np.argsort(turns, kind="stable"))
         where[free] = split.by_file(places[table.file[free]], with_val, with_test)
     else:

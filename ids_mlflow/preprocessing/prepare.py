@@ -12,33 +12,42 @@ from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.errors import DataError
 from ids_mlflow.preprocessing import report, split
 from ids_mlflow.preprocessing.balance import balance
-from ids_mlflow.preprocessing.clean import SAMPLE_CELLS, Cleaned, clean
+from ids_mlflow.preprocessing.clean import SAMPLE_CELLS, Cleaned, clean, second_labels, unlisted
 from ids_mlflow.preprocessing.duplicates import group_equal_rows
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.parts import choose_parts
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.split import PARTS
 from ids_mlflow.preprocessing.table import Table
-from ids_mlflow.schema.classes import Renames, read_label_map
-from ids_mlflow.settings import Settings
+from ids_mlflow.schema.classes import BENIGN
+from ids_mlflow.schema.labels import label_key
+from ids_mlflow.schema.stated import Stated
+from ids_mlflow.settings import PATHS, Settings
 from ids_mlflow.stored.state import save_state, write_record
 
-# Where the files lie does not matter: the table's name stands for their content.
-_IRRELEVANT = ("recipe", "data", "val_data", "test_data", "label_map")
+# Where the files lie does not matter: the table's name stands for what they hold.
+_IRRELEVANT = ("recipe", *PATHS)
 
 
-def prepare(table: Table, settings: Settings) -> Prepared:
-    renames = read_label_map(settings.label_map)
+def prepare(table: Table, settings: Settings, stated: Stated) -> Prepared:
     relevant = {k: v for k, v in settings.of("data").items() if k not in _IRRELEVANT}
-    name = cache.name_of("prepared", table.folder.name, relevant, renames)
-    build = partial(_build, table, settings, renames)
-    return Prepared(table, cache.entry(name, build, table.folder))
+    name = cache.name_of("prepared", table.folder.name, relevant)
+    return Prepared(
+        table, cache.entry(name, partial(_build, table, settings, stated), table.folder)
+    )
 
 
-def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> None:
-    cleaned = clean(table, settings, renames)
-    groups = group_equal_rows(table, cleaned.columns)
-    parts, notes = choose_parts(table, cleaned, groups, settings)
+def _build(table: Table, settings: Settings, stated: Stated, folder: Path) -> None:
+    # Only training rows may show a second label, but without one other rows count as equal.
+    disguised: dict[str, str] = {}
+    while True:
+        cleaned = clean(table, settings, stated, [*disguised])
+        groups = group_equal_rows(table, cleaned.columns)
+        parts, notes = choose_parts(table, cleaned, groups, settings)
+        suspects = [at for k, at in unlisted(table, cleaned.columns).items() if k not in table.kept]
+        if not suspects or not (found := second_labels(table, parts["train"], suspects)):
+            break
+        disguised |= found
     learnt = parts["train"]
     if settings.balance_first:
         learnt = Part.join(parts.values())
@@ -52,7 +61,8 @@ def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> 
         parts[name] = _scorable(
             parts[name], name, lambda rows: encoder.unscorable(flows(rows)), cleaned
         )
-    findings = report.describe_split(parts, cleaned.classes, groups) | {"split_notes": notes}
+    findings = report.describe_split(parts, cleaned.classes, groups)
+    findings["notes"] = table.notes + cleaned.notes + notes
     del groups
     sample = learnt.sample(min(20_000, SAMPLE_CELLS // width))
     findings["giveaway_columns"] = report.giveaways(flows(sample.rows), sample.y > 0)
@@ -74,28 +84,39 @@ def _build(table: Table, settings: Settings, renames: Renames, folder: Path) -> 
     )
     for name, part in parts.items():
         part.save(folder, name)
+    rules = cleaned.rules
+    seen = {label_key(rules.spelt(table.labels[at])) for at in np.unique(table.label[learnt.rows])}
     about = {
         "columns": cleaned.columns,
         "classes": classes,
         "trained_classes": trained,
-        "benign_labels": cleaned.benign_labels,
-        "seen_labels": [table.labels[at] for at in np.unique(table.label[learnt.rows])],
-        "renames": renames,
+        "labels": rules.describe(table.labels) | _patterns(stated),
+        "seen_labels": [label for label in table.labels if label_key(rules.spelt(label)) in seen],
+        "renames": stated.renames,
         "validation_digest": _digest(table, parts["val"], classes),
         "report": {
-            "label_column": table.label_column,
+            "layout": table.layout.name,
+            "label_column": table.schema.label_column,
+            "benign_labels": sorted(cleaned.benign_labels),
             "features": len(encoder.features_),
             "class_counts": report.count_classes(parts, classes),
             "untrained_classes": classes[trained:],
             "files": {name: report.files_of(table, parts[name]) for name in PARTS},
             "dropped_rows": dict(+cleaned.dropped),
-            "left_out_columns": cleaned.left_out,
+            "left_out_columns": table.left_out | disguised,
             "constant_columns": report.constant_columns(encoder),
             "stray_words": table.stray_words,
             **findings,
         },
     }
     write_record("Prepared", folder / "prepared", about)
+
+
+def _patterns(stated: Stated) -> dict[str, str]:
+    """They are kept for the labels of later files."""
+    said = dict.fromkeys(stated.benign, BENIGN)
+    said |= {pattern: name for pattern, name in stated.schema.labels.items() if pattern not in said}
+    return {pattern: name for pattern, name in said.items() if "*" in pattern}
 
 
 def _scorable(

@@ -1,6 +1,7 @@
 """A table with its split, encoder and balanced training rows, as the cache holds them."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.sampling import sample_positions
 from ids_mlflow.preprocessing.table import Flows, Table
+from ids_mlflow.schema.schema import SECOND_LABEL, Field, Schema
 from ids_mlflow.stored.state import load_state, read_record
 
 # Encoded rows up to this size are kept, so that each epoch need not encode them again.
@@ -45,23 +47,35 @@ class Prepared:
     def __init__(self, table: Table, folder: Path) -> None:
         about = read_record("Prepared", folder / "prepared")
         self.table, self.folder = table, folder
-        self.dataset = DATASETS[table.dataset]
+        self.dataset, self.layout = DATASETS[table.dataset], table.layout
         self.columns: list[int] = about["columns"]
         # The benign class first, then the others that training has, then the rest.
         self.classes: list[str] = about["classes"]
         self.trained_classes = self.classes[: about["trained_classes"]]
         self.seen_labels: list[str] = about["seen_labels"]
         self.renames: dict[str, str | None] = about["renames"]
-        self.benign_labels: list[str] = about["benign_labels"]
+        self._labels: dict[str, str] = about["labels"]
         # Equal for two runs that are validated on the same rows with the same classes.
         self.validation_digest: str = about["validation_digest"]
-        self.report: dict[str, Any] = about["report"]
+        self.report: dict[str, Any] = about["report"] | {"skipped_files": {}}
         self.encoder = load_state(Encoder, folder / "encoder")
         self.train, self.balanced, self.val, self.test = (
             Part.load(folder, name) for name in ("train", "balanced", "val", "test")
         )
         self._synthetic = np.load(folder / "synthetic.npy", mmap_mode="r")
         self._kept: np.ndarray | None = None
+
+    @property
+    def schema(self) -> Schema:
+        """The table's, with the second labels that the training rows show, and the classes."""
+        schema, left_out = self.table.schema, self.report["left_out_columns"]
+        columns = {
+            key: Field(c.name, SECOND_LABEL, why=left_out[c.name])
+            if c.is_feature and c.name in left_out
+            else c
+            for key, c in schema.columns.items()
+        }
+        return replace(schema, columns=columns, labels=self._labels)
 
     def flows(self, rows: np.ndarray | slice) -> Flows:
         return self.table.flows(rows, self.columns)

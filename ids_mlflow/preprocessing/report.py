@@ -44,9 +44,10 @@ def files_of(table: Table, part: Part) -> list[str]:
 
 
 def constant_columns(encoder: Encoder) -> list[str]:
-    flat = encoder.low_ == encoder.high_
-    columns = zip(encoder.names_, encoder.categories_, flat, strict=True)
-    return [name for name, words, is_flat in columns if (len(words) == 1 if words else is_flat)]
+    constants = encoder.constants()
+    return [
+        name for key, name in zip(encoder.keys_, encoder.names_, strict=True) if key in constants
+    ]
 
 
 def giveaways(flows: Flows, attack: np.ndarray) -> dict[str, float]:

@@ -1,58 +1,60 @@
-"""Columns that restate the label, such as a 0/1 flag or an attack's sub-category."""
+"""Columns that restate the label, such as a 0/1 flag or an attack's code, if only roughly."""
 
-import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from ids_mlflow.preprocessing.table import Column
 from ids_mlflow.readers.limits import MAX_CLASSES
-from ids_mlflow.schema.labels import LABEL_NAMES
+from ids_mlflow.readers.words import plain_key
+from ids_mlflow.schema.names import is_traffic, label_hint
 
-_ALWAYS = re.compile(
-    r".*label.*|(sub|attempted|attacksub)(category|cat|class|type)|attack(tool|code|id|num)"
-)
-_STRONG_HINT = re.compile(
-    "attack|malicious|malware|intrusion|anomal|threat|benign|verdict|truth|class$"
-)
-_HINT = re.compile("normal|class|categor|famil|target|type|alert|binary|outcome|result|^y$")
-# However well these predict, they describe the traffic. Short ones count only as whole words.
-_TRAFFIC = re.compile(
-    r"tcp|udp|icmp|proto|service|state|pkt|packet|byte|byts|log(ged )?in|ttl|dns|http|ssl|tls|frag"
-    r"|history|direction|\b(syn|ack|fin|rst|psh|urg|app)(flags?|count|cnt|name)?\b|\b(d|dst|dest)?port\b"
-)
-# Fields of protocols that are called labels.
-_FIELDS = re.compile("flow|mpls|vlan|dns|domain")
 _ENOUGH_ROWS = 20
+# The share of rows on which a copy may differ. A name that hints at a label is given more room.
+_NOISE, _HINTED_NOISE = 0.06, 0.1
 
 
 def second_label(
-    column: Column, values: np.ndarray, attack: np.ndarray, labels: np.ndarray, kept: bool = False
+    column: Column, values: np.ndarray, attack: np.ndarray, labels: np.ndarray, names: Sequence[str]
 ) -> str | None:
-    """Why this column is a label in disguise, if it is one. `kept`: the user says it is not."""
-    if column.key == "difficulty":
-        return "NSL-KDD's difficulty, worked out from the label"
-    named = column.key in LABEL_NAMES or _ALWAYS.fullmatch(column.key)
-    if named and not (kept and _FIELDS.search(column.key)):
-        return "a second label column"
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
-    tcp_flags = "flag" in words and column.vocabulary is not None
-    if (tcp_flags or _TRAFFIC.search(words)) and not _STRONG_HINT.search(column.key):
+    """Why this column is a label in disguise, if it is one. `labels` are positions in `names`."""
+    hint = label_hint(column.name)
+    is_flags = "flag" in column.key and column.vocabulary is not None
+    if (hint < 2 and (is_traffic(column.name) or is_flags)) or attack.all() or not attack.any():
         return None
     codes, seen = pd.factorize(values, use_na_sentinel=False)
     if not 2 <= len(seen) <= min(MAX_CLASSES, len(values) // 4):
-        return None
-    counts = np.bincount(2 * codes + attack, minlength=2 * len(seen)).reshape(-1, 2)
-    rarer = counts.sum(axis=0).min()
-    mixed = counts.min(axis=1).sum()  # rows that the column puts on the wrong side
-    if (_STRONG_HINT.search(column.key) or _HINT.search(column.key)) and mixed <= 0.02 * rarer:
-        return "a second label column: it tells attack from benign"
-    pairs = len(np.unique(codes.astype(np.int64) << 16 | labels))
-    is_code = (
-        column.vocabulary is not None
-        or len(seen) == 2
-        or pairs == len(seen) == len(np.unique(labels))
-    )
-    if is_code and rarer >= _ENOUGH_ROWS and not mixed and np.count_nonzero(counts[:, 0]) == 1:
-        return "restates the label: one value for all benign rows and for no attack"
+        if hint < 2 or column.vocabulary is not None:
+            return None
+        # Such as another detector's score. Only its ranges can be compared.
+        codes = np.searchsorted(np.sort(values), values) * min(50, len(values) // 10) // len(values)
+    shares = _shares(codes, attack)
+    if hint and shares.min(axis=0).sum() / 2 <= _HINTED_NOISE:
+        return "it tells attack from benign"
+    if len(seen) == 2:
+        for label in np.unique(labels):
+            name, rows = plain_key(names[label]), labels == label
+            is_named = len(name) > 2 and column.key.endswith(name)
+            if is_named and _shares(codes, rows).min(axis=0).sum() / 2 <= _HINTED_NOISE:
+                return f"it marks the label {names[label]}"
+    usual = shares[0].argmax()  # among benign rows
+    marks_benign = (1 - shares[0, usual] + shares[1, usual]) / 2 <= _NOISE
+    enough = min(attack.sum(), (~attack).sum()) >= _ENOUGH_ROWS
+    is_code = column.vocabulary is not None or len(seen) == 2 or _follows(codes, labels)
+    if enough and marks_benign and is_code:
+        return "it has one value for benign rows, and others for attacks"
     return None
+
+
+def _shares(codes: np.ndarray, side: np.ndarray) -> np.ndarray:
+    """For the rows off that side and on it, the share that has each code."""
+    counts = np.bincount(2 * codes + side, minlength=2 * codes.max() + 2).reshape(-1, 2).T
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _follows(codes: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether there are no more codes than labels, and a row's label all but gives its code."""
+    pairs = pd.DataFrame({"label": labels, "code": codes}).value_counts()
+    commonest = pairs.groupby("label").max()
+    return codes.max() < len(commonest) and commonest.sum() >= (1 - 2 * _NOISE) * len(codes)

@@ -1,4 +1,4 @@
-"""All the labelled flows of a run, as one memory-mapped float32 matrix."""
+"""All the flows of a run, as one memory-mapped float32 matrix."""
 
 import mmap
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ids_mlflow.schema.layout import layout_named
+from ids_mlflow.schema.schema import Schema
 from ids_mlflow.stored.state import read_record
 
 # Besides its values, each row has its label's number, its file's, and its own in that file.
@@ -34,11 +36,14 @@ class Table:
         self.folder = folder
         self.dataset: str = about["dataset"]
         self.columns = [Column(**column) for column in about["columns"]]
-        self.label_column: str = about["label_column"]
-        self.labels: list[str] = about["labels"]
+        self.schema = Schema.of(about["schema"])  # as far as it is known before the split
+        self.layout = layout_named(self.schema.layout)
+        self.labels: list[str] = about["labels"]  # a blank one is the empty word
+        self.vouched: list[str] = about["vouched"]  # those that a flag shows to be benign
         self.files: list[str] = about["files"]
         self.roles: list[str] = about["roles"]
-        self.identifiers: list[str] = about["identifiers"]
+        self.kept: list[str] = about["kept"]  # the keys of what the user says are features
+        self.notes: list[str] = about["notes"]
         self.left_out: dict[str, str] = about["left_out"]
         self.skipped: dict[str, int] = about["skipped"]
         self.stray_words: dict[str, int] = about["stray_words"]

@@ -2,6 +2,7 @@
 
 MAX_COLUMNS = 2_000
 MAX_CLASSES = 500
+MAX_LABELS = 5_000  # before they are merged into classes
 MAX_LABEL_LENGTH = 200
 MAX_LINE_BYTES = 16 << 20
 MAX_LINES_PER_RECORD = 1_000  # a quote that is open for longer is a stray one

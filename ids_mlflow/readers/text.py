@@ -195,7 +195,7 @@ def _blank_rows_and_headers(
     if suspects.true_count:
         suspects = pc.and_(suspects, pc.is_in(plain(arrays[named - 1]), names))
     keys, repeats = [plain_key(name) for name in header.names], []
-    for row in pc.indices_nonzero(suspects).to_pylist():
+    for row in pc.indices_nonzero(suspects).to_pylist() if header.named else ():
         found = [plain_key(array[row].as_py() or "") for array in arrays]
         if found == keys:
             repeats.append(row)

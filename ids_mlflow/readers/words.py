@@ -7,6 +7,7 @@ from functools import lru_cache
 
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _NUMBER = re.compile(rf"{PLAIN_NUMBER}|[-+]?inf(inity)?", re.ASCII)
+_TRUTHS = {"true": "t", "false": "f"}  # Zeek writes the one in JSON, the other in TSV
 # With all that pandas or Arrow read as missing, so that it does not matter who parsed a cell.
 _BLANK = re.compile(
     r"|-|\?|#?n/?a|#n/a n/a|<na>|null|none|\(empty\)|[-+]?nan(\(\w*\))?|-?1\.#(ind|qnan)"
@@ -51,4 +52,4 @@ def spelling_of(categories: tuple[str, ...]) -> Callable[[str], str]:
 
 def _canonical(word: str) -> str:
     # 15 digits are what every parser keeps of a number. Adding zero turns -0 into 0.
-    return f"{float(word) + 0:.15g}" if _NUMBER.fullmatch(word) else word
+    return f"{float(word) + 0:.15g}" if _NUMBER.fullmatch(word) else _TRUTHS.get(word, word)

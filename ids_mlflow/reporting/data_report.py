@@ -5,6 +5,7 @@ from typing import Any
 from ids_mlflow._utils.plaintext import for_markdown, markdown_table
 from ids_mlflow.errors import listing
 from ids_mlflow.preprocessing.split import MIN_PER_SIDE
+from ids_mlflow.schema.schema import NO_LAYOUT
 
 
 def as_markdown(report: dict[str, Any]) -> str:
@@ -25,6 +26,7 @@ def as_markdown(report: dict[str, Any]) -> str:
             ["Part", "Files"],
             [(part, listing(files, 50)) for part, files in report["files"].items()],
         ),
+        "Files skipped": (["File", "Reason"], report["skipped_files"].items()),
         "Rows dropped": (["Reason", "Rows"], report["dropped_rows"].items()),
         "Columns left out": (["Column", "Reason"], report["left_out_columns"].items()),
         "Words in numeric columns, read as missing": (
@@ -37,14 +39,17 @@ def as_markdown(report: dict[str, Any]) -> str:
         ),
         "Checks": (["Check", "Found"], checks.items()),
     }
-    text = (
-        f"# Data report\n\nLabel column: {for_markdown(report['label_column'])}. Features: "
-        f"{report['features']}.\n"
-    )
-    text += "".join(f"\n{note}.\n" for note in report["split_notes"])
+    lines = [_labels(report), f"Features: {report['features']}", *report["notes"]]
+    text = "# Data report\n" + "".join(f"\n{for_markdown(line)}.\n" for line in lines)
     for title, (header, rows) in sections.items():
         text += f"\n## {title}\n\n" + (markdown_table([header, *rows]) if rows else "None.\n")
     return text
+
+
+def _labels(report: dict[str, Any]) -> str:
+    layout = "" if report["layout"] == NO_LAYOUT else f"; layout: {report['layout']}"
+    column = report["label_column"] or "none, as label_rules gives the labels"
+    return f"Label column: {column}; benign: {listing(report['benign_labels'], 12)}{layout}"
 
 
 def as_lines(report: dict[str, Any]) -> list[str]:
@@ -54,7 +59,7 @@ def as_lines(report: dict[str, Any]) -> list[str]:
         f"{train:,} training, {val:,} validation and {test:,} test rows; "
         f"{report['features']} features; {len(counts['train'])} classes"
     ]
-    lines += report["split_notes"]
+    lines += [_labels(report), *report["notes"]]
     titles = {"val": "validation", "test": "test"}
     findings = {
         "Too few rows for a steady rate": [
@@ -69,6 +74,7 @@ def as_lines(report: dict[str, Any]) -> list[str]:
             for part, count in report["overlap_with_train"].items()
             if count
         ],
+        "Skipped files": [f"{name} ({why})" for name, why in report["skipped_files"].items()],
         "Dropped rows": [f"{count:,} {reason}" for reason, count in report["dropped_rows"].items()],
         "Left out (keep=COLUMN overrules)": [
             f"{c} ({why})" for c, why in report["left_out_columns"].items()

@@ -14,6 +14,9 @@ from ids_mlflow.readers.words import PLAIN_NUMBER, category_key, plain_word
 WORD, DRESSED = np.uint32(0xFFC00001), np.uint32(0xFFC00002)
 _NO_ROWS = np.empty(0, int)
 _TRUTHS = {"true": 1.0, "false": 0.0}
+# As nfdump prints large counts, and as it and pandas print durations.
+_SCALED = re.compile(r"(\d+(?:\.\d+)?) ([KMGT])")
+_CLOCK = re.compile(r"(?:(\d+) ?d(?:ays?)?,? )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 # 1,250 or 1 250 or (12) or 12- or 12 ms: meant as a number, but which?
 _DRESSED_NUMBER = re.compile(
     r"(?!\d+(\.\d+){3}$)"  # an address is not
@@ -34,6 +37,7 @@ class Numbers:
     values: np.ndarray
     word_rows: np.ndarray = field(default_factory=lambda: _NO_ROWS)
     dressed_rows: np.ndarray = field(default_factory=lambda: _NO_ROWS)
+    clocks: int = 0  # cells like 00:01:04.5, which are read as seconds
 
     @classmethod
     def of(cls, array: pa.Array) -> "Numbers":
@@ -50,12 +54,13 @@ class Numbers:
         odd = np.flatnonzero(np.isnan(values))
         cells, which = distinct(text.take(odd))
         words = [plain_word(cell).replace("\N{MINUS SIGN}", "-") for cell in cells]
-        values[odd] = np.array([_number(word) for word in words])[which]
+        values[odd] = np.array([*map(_number, cells, words)])[which]
+        clocks = np.array([":" in word for word in words], bool)[which] & ~np.isnan(values[odd])
         unread = np.isnan(values[odd]) & np.array([bool(word) for word in words], bool)[which]
         dressed = (
             unread & np.array([bool(_DRESSED_NUMBER.fullmatch(w)) for w in words], bool)[which]
         )
-        return cls(values, odd[unread & ~dressed], odd[dressed])
+        return cls(values, odd[unread & ~dressed], odd[dressed], int(clocks.sum()))
 
     @property
     def words(self) -> int:
@@ -69,22 +74,25 @@ class Numbers:
     def count(self) -> int:
         return int(np.count_nonzero(~np.isnan(self.values))) + self.dressed
 
+    @property
+    def nonzero(self) -> int:
+        return int(np.count_nonzero(np.abs(self.values) > 0)) + self.dressed
 
-def read_words(
-    array: pa.Array,
+
+def number_words(
+    cells: list[str],
     vocabulary: dict[str, int],
     most: float = np.inf,
     spell: Callable[[str], str] = category_key,
-) -> Numbers:
+) -> np.ndarray:
     """Each cell's number in the vocabulary, which grows up to `most` words. Blanks are NaN."""
-    cells, which = distinct(array)
     codes = [
         vocabulary.setdefault(word, len(vocabulary))
         if word and len(vocabulary) < most
         else vocabulary.get(word, np.nan)
         for word in map(spell, cells)
     ]
-    return Numbers(np.array(codes, np.float32)[which])
+    return np.array(codes, np.float32)
 
 
 def as_rows(columns: list[Numbers]) -> np.ndarray:
@@ -100,7 +108,12 @@ def as_rows(columns: list[Numbers]) -> np.ndarray:
     return np.ascontiguousarray(values.T)
 
 
-def _number(word: str) -> float:
+def _number(cell: str, word: str) -> float:
+    if scaled := _SCALED.fullmatch(cell):
+        return float(scaled[1]) * 1000.0 ** ("KMGT".index(scaled[2]) + 1)
+    if clock := _CLOCK.fullmatch(word):
+        days, hours, minutes, seconds = map(float, clock.groups(0))
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
     try:
         return float(int(word, 16) if word.startswith("0x") else word)
     except (ValueError, OverflowError):

@@ -1,117 +1,159 @@
-"""Decide, from the first rows of the files, what each column is for."""
+"""A schema: how a table is written, and what its columns and labels mean. Any part may be unset."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
-from ids_mlflow.datasets.dataset import Dataset
-from ids_mlflow.errors import DataError, SettingsError, listing
-from ids_mlflow.readers.chunk import Chunk
-from ids_mlflow.readers.files import FlowFile
-from ids_mlflow.schema.columns import column_key, find_columns
-from ids_mlflow.schema.identifiers import TIMESTAMP, identifier_by_content, identifier_by_name
-from ids_mlflow.schema.labels import LabelColumn
-from ids_mlflow.schema.reading import first_chunk
+import yaml
+
+from ids_mlflow.errors import SettingsError, suggestion
+from ids_mlflow.readers.chunk import Dialect
+from ids_mlflow.schema.columns import column_key
+
+FEATURE, LABEL, FLAG, SECOND_LABEL = "feature", "label", "flag", "second label"
+SOURCE, DESTINATION = "source address", "destination address"
+SOURCE_PORT, DESTINATION_PORT = "source port", "destination port"
+TIME, IDENTIFIER, IGNORED = "time", "identifier", "ignored"
+IDENTIFIERS = (SOURCE, DESTINATION, SOURCE_PORT, TIME, IDENTIFIER)
+ROLES = (FEATURE, DESTINATION_PORT, LABEL, FLAG, SECOND_LABEL, *IDENTIFIERS, IGNORED)
+NUMBER, TEXT = "number", "text"
+NO_LAYOUT = "none"
+_REASONS: dict[str | None, str] = {TIME: "timestamp", FEATURE: "no feature in the schema"}
+_REASONS |= dict.fromkeys((FLAG, SECOND_LABEL), "a second label column")
+_TRUTHS = {"true": True, "false": False}
 
 
 @dataclass(frozen=True)
-class Reading:
-    """The settings that decide what a table holds."""
+class Field:
+    """One column."""
 
-    label: str | None = None
-    drop: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    max_rows: int | None = None
-    seed: int = 0
-    with_times: bool = False
-    time_column: str | None = None
-    time_format: str | None = None
+    name: str
+    role: str | None = None
+    type: str | None = None
+    feature: bool | None = None  # whether the model gets it, where that is not up to the role
+    why: str | None = None
+
+    @property
+    def is_feature(self) -> bool:
+        return self.role in (FEATURE, DESTINATION_PORT) if self.feature is None else self.feature
+
+    def over(self, other: "Field | None") -> "Field":
+        """What this leaves unset is taken from the other. A reason goes with its role."""
+        if other is None:
+            return self
+        beneath = replace(other, feature=None, why=None) if self.role else other
+        return replace(beneath, **_set(self))
+
+    @classmethod
+    def of(cls, name: object, said: Any) -> Self:
+        """From a role, a type, or a mapping."""
+        where = f"column {name!r}"
+        if not isinstance(said, Mapping):
+            said = {"type" if said in (NUMBER, TEXT) else "role": said}
+        given = _known(said, {"role", "type", "feature", "why"}, where)
+        for key, choices in (("role", ROLES), ("type", (NUMBER, TEXT))):
+            if key in given:
+                given[key] = _choice(given[key], choices, f"{where}: {key}")
+        if "feature" in given:
+            given["feature"] = _TRUTHS[_choice(given["feature"], _TRUTHS, f"{where}: feature")]
+        return cls(str(name), **given)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Schema:
-    names: dict[str, str]
-    label: LabelColumn
-    time: str | None
-    stored: list[str]
-    identifiers: list[str]
-    left_out: dict[str, str]  # by key, with the reason
-    passed_over: dict[str, str]  # by name: what the reader has left out already
+    layout: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    names: tuple[str, ...] | None = None  # of the columns, in files without a header
+    time_format: str | None = None
+    sparse: bool | None = None  # a record lacks its unset fields
+    exporter: str | None = None  # that made the flows from captures
+    columns: Mapping[str, Field] = field(default_factory=dict)  # by key
+    labels: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.separator, self.decimal)
 
-def find_schema(files: list[tuple[FlowFile, str]], dataset: Dataset, reading: Reading) -> Schema:
-    head = first_chunk(files[0][0])
-    published = {column_key(name): at for at, name in enumerate(dataset.columns)}
-    # By column, how many rows speak for each kind of identifier, or for none.
-    votes: dict[str, Counter[str | None]] = defaultdict(Counter)
-    headers = []
-    for chunk in chain([head], (first_chunk(file) for file, _ in files[1:])):
-        headers.append(chunk.names)
-        for key, cells in chunk.cells.items():
-            if key not in published:
-                kind = identifier_by_content(chunk.names[key], cells)
-                votes[key][kind] += len(cells) - cells.null_count
-    names = {key: name for header in reversed(headers) for key, name in header.items()}
-    dropped = find_columns(reading.drop, names, "drop")
-    kept = find_columns(reading.keep, names, "keep")
-    label = LabelColumn.require(head, reading.label, dropped)
-    if label.key in kept:
-        raise SettingsError(f"keep: {names[label.key]!r} is the label, so it cannot be a feature")
+    @property
+    def label_column(self) -> str:
+        return ", ".join(self.columns[key].name for key in self.keys(LABEL))
 
-    ignored = {column_key(name): reason for name, reason in dataset.ignored.items()}
-    identifiers = {
-        key: reason
-        for key in names.keys() - {label.key, *published, *ignored}
-        if (reason := identifier_by_name(names[key]) or votes[key].most_common(1)[0][0])
-    }
-    reasons = {
-        key: why for key, why in (ignored | identifiers).items() if key in names and key not in kept
-    }
-    left_out = reasons | dict.fromkeys(dropped, "named in drop")
+    @property
+    def left_out(self) -> dict[str, str]:
+        """By name, the columns that are neither label nor feature, with the reason."""
+        columns = (c for c in self.columns.values() if not c.is_feature and c.role != LABEL)
+        return {c.name: c.why or _REASONS.get(c.role) or c.role or IGNORED for c in columns}
 
-    stored = [key for key in head.names if key != label.key and key not in left_out]
-    for (file, role), header in zip(files, headers, strict=True):
-        # A column that only some training files have would tell which file a flow is from.
-        lacking = [key for key in stored if key not in header]
-        needed = [names[key] for key in lacking if key != "difficulty" and key != label.flag]
-        if needed and (role != "train" or 2 * len(lacking) > len(stored)):
-            raise DataError(
-                f"{file.name} lacks the columns {listing(needed)} of {head.source}; "
-                "leave them out with drop=, or give files of one layout"
+    def keys(self, *roles: str) -> list[str]:
+        return [key for key, column in self.columns.items() if column.role in roles]
+
+    def over(self, other: "Schema") -> "Schema":
+        columns = {key: c.over(other.columns.get(key)) for key, c in self.columns.items()}
+        columns |= {key: c for key, c in other.columns.items() if key not in columns}
+        merged: dict[str, Any] = {"columns": columns, "labels": {**other.labels, **self.labels}}
+        return replace(other, **(_set(self) | merged))
+
+    @classmethod
+    def of(cls, said: Any) -> Self:
+        """From the content of a schema file."""
+        if not isinstance(said, Mapping):
+            raise SettingsError("it must hold `columns:`, `labels:` or other `name: value` lines")
+        given = _known(said, [each.name for each in fields(cls)], "the file")
+        for key, kind in (("columns", Mapping), ("labels", Mapping), ("names", list | tuple)):
+            if not isinstance(given.setdefault(key, {} if kind is Mapping else ()), kind):
+                shape = "`name: value` lines" if kind is Mapping else "a list"
+                raise SettingsError(f"{key} must be {shape}")
+        columns: dict[str, Field] = {}
+        for column in (Field.of(*pair) for pair in given["columns"].items()):
+            if (twin := columns.setdefault(column_key(column.name), column)) is not column:
+                raise SettingsError(f"{twin.name!r} and {column.name!r} are one column")
+        for label, name in given["labels"].items():
+            if not isinstance(name, str) or not name.strip():
+                raise SettingsError(f"label {label!r} needs benign, attack, unlabelled or a class")
+        if "separator" in given:
+            given["separator"] = {"\\t": "\t", "tab": "\t", "space": " "}.get(
+                str(given["separator"]), given["separator"]
             )
-        left_out |= dict.fromkeys(lacking, f"not in {file.name}")
-        stored = [key for key in stored if key in header]
-    for key in names.keys() - head.names.keys() - left_out.keys():
-        left_out[key] = f"not in {head.source}"
-    if not stored:
-        raise DataError(f"{head.source}: no column is left as a feature; name some with keep=")
-    # The order of a file's columns must not change the images.
-    stored.sort(key=lambda key: (published.get(key, len(published)), key))
-    time = _time_column(head, identifiers, reading) if reading.with_times else None
-    if time in stored and time not in kept:
-        stored.remove(time)
-        left_out[time] = TIMESTAMP
-    return Schema(
-        names,
-        label,
-        time,
-        stored,
-        sorted(identifiers),
-        dict(sorted(left_out.items())),
-        head.passed_over,
-    )
+            if len(str(given["separator"]).encode()) != 1 or given["separator"] in '\r\n"':
+                raise SettingsError("separator must be one ASCII character, tab or space")
+        if "decimal" in given:
+            _choice(given["decimal"], (".", ","), "decimal")
+        if "sparse" in given:
+            given["sparse"] = _TRUTHS[_choice(given["sparse"], _TRUTHS, "sparse")]
+        given["columns"], given["names"] = columns, (*map(str, given["names"]),) or None
+        return cls(**given)
 
+    def to_dict(self) -> dict[str, Any]:
+        columns = {c.name: _set(c, but="name") for c in self.columns.values()}
+        listed = {"names": [*self.names]} if self.names else {}
+        return _set(self) | listed | {"columns": columns, "labels": dict(self.labels)}
 
-def _time_column(head: Chunk, identifiers: dict[str, str], reading: Reading) -> str:
-    if reading.time_column:
-        return find_columns([reading.time_column], head.names, "time_column")[0]
-    times = [key for key in head.names if identifiers.get(key) == TIMESTAMP]
-    starts = [key for key in times if not re.search("end|stop|last|^ltime$|^te$", key)] or times
-    if len(starts) != 1:
-        found = f"several ({listing(head.names[key] for key in starts)})" if starts else "none"
-        raise DataError(
-            f"split=time needs one time column and {head.source} has {found}; set time_column"
+    def to_yaml(self) -> str:
+        """With a line for each column and label."""
+        content = self.to_dict()
+        parts = (({"labels": content.pop("labels")}, False), (content, None))
+        labels, rest = (
+            yaml.safe_dump(
+                part, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=1000
+            )
+            for part, flow in parts
         )
-    return starts[0]
+        return rest + labels
+
+
+def _set(record: object, but: str = "") -> dict[str, Any]:
+    return {k: v for k, v in vars(record).items() if v is not None and k != but}
+
+
+def _known(said: Mapping[Any, Any], keys: Collection[str], where: str) -> dict[str, Any]:
+    for key in said.keys() - set(keys):
+        raise SettingsError(f"{where} has the unknown key {key!r}; {suggestion(str(key), keys)}")
+    return {key: value for key, value in said.items() if value not in (None, "")}
+
+
+def _choice(value: object, choices: Collection[str], where: str) -> str:
+    word = str(value).lower().replace("_", " ")
+    if word not in choices:
+        raise SettingsError(f"{where} {value!r} is unknown; {suggestion(word, choices)}")
+    return word

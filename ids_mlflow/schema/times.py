@@ -1,33 +1,45 @@
-"""Timestamps to seconds, for splitting by time."""
+"""Timestamps to seconds."""
 
 import re
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from ids_mlflow.datasets.dataset import Dataset
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers.words import plain_word
 from ids_mlflow.schema.cells import Numbers, distinct
+from ids_mlflow.schema.layout import Layout, layout_named
+from ids_mlflow.schema.schema import Schema
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}\b")
+_ZONE = r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)$"
 _FIRST_WORKING_HOUR = 8
+_YEAR_5000 = 1e11  # a larger number counts fractions of a second
 
 
-def read_times(
-    cells: pa.Array, column: str, dataset: Dataset, time_format: str | None
-) -> np.ndarray:
-    """Seconds for a whole column; NaN where it is blank."""
-    if not time_format:
-        numbers = Numbers.of(cells[:1000])
-        if not numbers.words and not numbers.dressed:
-            return Numbers.of(cells).values
+class Times(NamedTuple):
+    seconds: np.ndarray  # NaN where blank
+    zoned: bool  # else they are on some local clock, and were read as if in UTC
+
+
+def read_times(cells: pa.Array, key: str, schema: Schema, absolute: bool = False) -> Times:
+    """Unless the times must be `absolute`, it is enough that their order is right."""
+    column, layout = schema.columns[key].name, layout_named(schema.layout)
+    time_format = schema.time_format
+    if not time_format and not pa.types.is_temporal(cells.type):
+        numbers = Numbers.of(cells.drop_null()[:1000])
+        if not numbers.words and not numbers.dressed and not (absolute and numbers.clocks):
+            seconds = Numbers.of(cells).values
+            for _ in range(3):
+                seconds = np.where(seconds > _YEAR_5000, seconds / 1000, seconds)
+            return Times(seconds, True)
     words, which = distinct(cells)
     text = pd.Series([word.strip() if plain_word(word) else None for word in words], dtype="string")
-    day_first = not time_format and _day_first(text.dropna().tolist(), column, dataset)
+    day_first = not time_format and _day_first(text.dropna().tolist(), column, layout, absolute)
     times = pd.Series(pd.NaT, text.index, "datetime64[us, UTC]")
     # A column may mix a few spellings, such as with and without seconds.
     while (unread := text.notna() & times.isna()).any():
@@ -41,21 +53,22 @@ def read_times(
         if pd.isna(parsed.iloc[0]):
             raise DataError(f"column {column!r}: {example!r} is not a time; set time_format")
         times[unread] = parsed.dt.as_unit("us")
-    captured = times.dt.year == dataset.office_clock_year
+    captured = times.dt.year == layout.office_clock_year
     if times[captured].dt.hour.max() <= 12 and not text.str.contains("[Mm]").any():
         times += pd.to_timedelta(12 * (captured & (times.dt.hour < _FIRST_WORKING_HOUR)), unit="h")
-    return (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()[which]
+    seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    return Times(seconds[which], bool(text.dropna()[:1000].str.contains(_ZONE).any()))
 
 
-def _day_first(words: list[str], column: str, dataset: Dataset) -> bool:
+def _day_first(words: list[str], column: str, layout: Layout, absolute: bool) -> bool:
     dates = {(int(m[1]), int(m[2])): m[0] for m in map(_DAY_AND_MONTH.match, words) if m}
     day_first, month_first = (any(date[at] > 12 for date in dates) for at in (0, 1))
     if day_first != month_first:
         return day_first
     if not day_first:
-        if dataset.day_first is not None:
-            return dataset.day_first
-        if len(dates) <= 1:  # either reading gives the same order
+        if layout.day_first is not None:
+            return layout.day_first
+        if all(a == b for a, b in dates) or (len(dates) == 1 and not absolute):
             return False
     raise DataError(
         f"column {column!r}: {next(iter(dates.values()))!r} may be day-first or month-first; "

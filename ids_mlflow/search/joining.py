@@ -9,6 +9,7 @@ from optuna.distributions import distribution_to_json
 
 from ids_mlflow._utils import cache
 from ids_mlflow.errors import SettingsError, listing
+from ids_mlflow.schema.stated import Stated
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.space import references, within
 from ids_mlflow.search.study import open_storage
@@ -20,16 +21,20 @@ _PATIENCE = 30  # seconds to wait for the machine that is setting the study up
 
 
 def create_or_join(
-    job: Job, fixed: Mapping[str, Any], renames: Mapping[str, str | None]
+    job: Job, fixed: Mapping[str, Any], stated: Stated
 ) -> tuple[optuna.Study, str | None]:
     """The study, and its parent run if it has one yet."""
     plan, search = job.config, _open(job)
     space = {name: distribution_to_json(values) for name, values in plan.space.items()}
     begun_in = format_of(search.user_attrs.get("identity", {"format": FORMAT}))
+    spellings = [*map(cache.digest, settings_known_to(begun_in, fixed))]
+    fixed_then = search.user_attrs.get("identity", {}).get("fixed settings")
+    # Where these files lie may differ between machines, so what they say counts.
+    said = [stated.content] if job.base["schema"] or job.base["label_rules"] else []
     identity = {
-        "data": cache.digest(job.data_digest, renames),
+        "data": cache.digest(job.data_digest, stated.renames, *said),
         "search space": cache.digest(space),
-        "fixed settings": cache.digest(settings_known_to(begun_in, fixed)),
+        "fixed settings": fixed_then if fixed_then in spellings else spellings[0],
         "objective or effort": cache.digest(plan.objective, plan.effort),
     }
     if job.plugins:

@@ -86,12 +86,11 @@ def run_on_ray(work: Work, count: int) -> None:
     )
     tasks = [placed(_serve).remote(work) for _ in range(count)]
     try:
-        while tasks:
+        for task in tasks:
             try:
-                ray.get(tasks[-1])
+                ray.get(task)
             except ray.exceptions.RayError as error:
                 say(f"A worker was lost ({type(error).__name__}); the others take over its trial")
-            tasks.pop()  # cancelling a task just as it ends can crash Ray's driver
     finally:
         for task in tasks:
             ray.cancel(task)

@@ -2,6 +2,7 @@
 
 from ids_mlflow.settings.pipeline import (
     PARAMETERS,
+    PATHS,
     STAGE_OF,
     STAGES,
     Settings,
@@ -14,6 +15,7 @@ from ids_mlflow.settings.pipeline import (
 
 __all__ = [
     "PARAMETERS",
+    "PATHS",
     "STAGES",
     "STAGE_OF",
     "Settings",

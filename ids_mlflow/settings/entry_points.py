@@ -6,7 +6,7 @@ from functools import wraps
 from math import inf
 from typing import Any, TypeVar, cast
 
-from ids_mlflow.components import BUILT_IN, settings_of
+from ids_mlflow.components import BUILT_IN
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.guard import guarded
@@ -41,6 +41,8 @@ _METRIC = Parameter(
 _LABELS = {
     name: replace(PARAMETERS[name], help=help)
     for name, help in {
+        "schema": "What columns and labels mean, over the model's own schema.",
+        "label_rules": PARAMETERS["label_rules"].help,
         "label": "The label column. Unset: the model's, else the obvious one.",
         "benign": "All the benign labels. Unset: the model's, and the usual words.",
         "label_map": "A YAML or CSV file that renames or drops labels, over the model's own.",
@@ -117,6 +119,7 @@ ENTRY_POINTS = {
         {
             "model": _MODEL,
             "data": Parameter("Flows: a file, folder or glob.", required=True),
+            "schema": _LABELS["schema"],
             "output": Parameter(
                 "The file to write. Its suffix chooses .csv, .jsonl (each also as .gz) "
                 "or .parquet.",
@@ -139,8 +142,7 @@ ENTRY_POINTS = {
                 float,
                 limits=PARAMETERS["false_alarm_rate"].limits,
             ),
-            "label": _LABELS["label"],
-            "benign": _LABELS["benign"],
+            **_LABELS,
             "register": _REGISTER,
         },
     ),
@@ -198,9 +200,6 @@ def _from_file(path: str, entry_point: str, explicit: dict[str, Any]) -> dict[st
     # These two splits follow from the files, so they do not outlast them.
     if found.get("split") in ("official", "random") and "test_data" in overruled | explicit.keys():
         overruled.add("split")
-    for role in BUILT_IN:  # an explicit gabor_sigma also wins over the file's method__sigma
-        held = settings_of(role, (found | explicit).get(role, PARAMETERS[role].default))
-        overruled |= {f"{role}__{key}" for key, name in held.items() if name in explicit}
     wanted = ENTRY_POINTS[entry_point].parameters
     return {
         name: value

@@ -30,6 +30,7 @@ STAGES = ("data", "imaging", "training")
 _FITTING = ("recipe", "encoding", "max_categories", "scaling", "balance", "max_balanced_rows")
 # The training settings that every classifier has. The others are the CNN's.
 _ANY_CLASSIFIER = ("seed", "prior_correction", "decision", "false_alarm_rate")
+PATHS = ("data", "val_data", "test_data", "schema", "label_map", "label_rules")
 _SEEDS = (0, 2**32 - 1)
 
 
@@ -49,7 +50,7 @@ class Settings:
     )
     dataset: str | None = _data(
         None,
-        "Unset: demo, or with `data` the data set that its header shows.",
+        "Unset: demo, unless `data` is given. `custom` recognises no layout in `data`.",
         choices=tuple(DATASETS),
     )
     data: str | None = _data(None, "Flows to learn from: a file, folder or glob.")
@@ -57,8 +58,16 @@ class Settings:
         None, "Flows to validate on, instead of a tenth of the training part."
     )
     test_data: str | None = _data(None, "Flows to test on, scored whole.")
+    schema: str | None = _data(
+        None, "What columns and labels mean: a run's `data/schema.yaml`, or any part of one."
+    )
+    label_rules: str | None = _data(
+        None, "Labels for flows that have none: a YAML file of rules, or a file of a label per row."
+    )
     label: str | None = _data(None, "The label column, where it is not obvious.")
-    benign: tuple[str, ...] = _data((), "The benign label or labels, where they are not obvious.")
+    benign: tuple[str, ...] = _data(
+        (), "The benign labels, where they are not obvious. `*` is a wildcard."
+    )
     label_map: str | None = _data(None, "A YAML or CSV file that renames, merges or drops labels.")
     drop: tuple[str, ...] = _data((), "Columns to leave out.")
     keep: tuple[str, ...] = _data(
@@ -85,10 +94,10 @@ class Settings:
     )
     folds: int = _data(5, "A random split tests on one of this many folds.", limits=(2, 100))
     fold: int = _data(0, "The fold to test on, counted from 0.", limits=(0, 99))
-    time_column: str | None = _data(None, "For split=time, where the column is not obvious.")
-    time_format: str | None = _data(
-        None, "For split=time, a strptime format where dates are ambiguous."
+    time_column: str | None = _data(
+        None, "The column with a flow's start, where it is not obvious."
     )
+    time_format: str | None = _data(None, "A strptime format, where dates are ambiguous.")
     holdout: tuple[str, ...] = _data(
         (), "Attack labels to hide from training, to try unseen attacks."
     )
@@ -239,11 +248,13 @@ class Settings:
     def of(self, *stages: str) -> dict[str, Any]:
         """The settings of these stages that are relevant to this method."""
         own = {name for role in BUILT_IN for name in self._settings_of(role).values()}
-        any_network = STAGE_OF.keys() - {n for each in NETWORKS.values() for n in each.settings}
         relevant = {
             "data": STAGE_OF.keys(),
             "imaging": {"method", *own},
-            "training": any_network | own if method_of(self.method).imager else _ANY_CLASSIFIER,
+            "training": (STAGE_OF.keys() - {n for net in NETWORKS.values() for n in net.settings})
+            | own
+            if method_of(self.method).imager
+            else _ANY_CLASSIFIER,
         }
         return {
             name: getattr(self, name)

@@ -21,9 +21,7 @@ _DEEPINSIGHT = f"{_IMAGER} pixel_ image_size layout collisions random_state"
 
 RECORDS = {
     "Detector": _fields("classes origin"),
-    "Origin": _fields(
-        "dataset task method label_column benign_labels seen_labels renames identifiers"
-    ),
+    "Origin": _fields("dataset task method schema seen_labels renames"),
     "Encoder": _fields(
         "encoding scaling max_categories keys_ names_ categories_ features_ column_of_ "
         "indicators_ low_ high_ centre_ gain_ always_filled_ had_words_ most_blanks_"
@@ -49,9 +47,9 @@ RECORDS = {
     ),
     "MLP": _fields("offsets_ widths_ weights_"),
     "Table": _fields(
-        "dataset columns label_column labels files roles identifiers left_out skipped stray_words"
+        "dataset columns schema labels vouched kept files roles left_out skipped stray_words notes"
     ),
     "Prepared": _fields(
-        "columns classes trained_classes benign_labels seen_labels renames validation_digest report"
+        "columns classes trained_classes labels seen_labels renames validation_digest report"
     ),
 }

@@ -29,13 +29,49 @@ def _encoder_from_1(encoder: Fields) -> Fields:
     }
 
 
+# CSE-CIC-IDS2018 has none, as its attacks have since been given other names.
+_LAYOUTS_OF_1 = dict.fromkeys(("demo", "nsl-kdd", "kdd99", "kdd99-full"), "kdd")
+_LAYOUTS_OF_1 |= {name: name for name in ("cic-ids-2017", "iscx-2012")}
+
+
+def _schema_from_1(record: Fields) -> Fields:
+    columns = dict.fromkeys(record["identifiers"], "identifier")
+    layout = _LAYOUTS_OF_1.get(record["dataset"], "none")
+    return {"layout": layout, "columns": columns | {record["label_column"]: "label"}}
+
+
+def _labels_from_1(record: Fields) -> dict[str, str]:
+    labels = dict.fromkeys(record["seen_labels"], "attack")
+    return labels | dict.fromkeys(record["benign_labels"], "benign")
+
+
+def _origin_from_1(origin: Fields) -> Fields:
+    return origin | {"schema": _schema_from_1(origin) | {"labels": _labels_from_1(origin)}}
+
+
+def _table_from_1(table: Fields) -> Fields:
+    schema = _schema_from_1(table)
+    for column in table["columns"]:
+        schema["columns"].pop(column["key"], None)  # an identifier that was kept
+        kind = "number" if column["vocabulary"] is None else "text"
+        schema["columns"][column["name"]] = {"role": "feature", "type": kind}
+    return table | {"schema": schema, "vouched": [], "kept": [], "notes": []}
+
+
 def _prepared_from_1(prepared: Fields) -> Fields:
-    return prepared | {"report": prepared["report"] | {"split_notes": []}}
+    report = {"layout": "none", "benign_labels": prepared["benign_labels"], "notes": []}
+    return prepared | {"labels": _labels_from_1(prepared), "report": prepared["report"] | report}
 
 
 # By format, the step that takes each kind of record to the next one.
 _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
-    1: {"Encoder": _encoder_from_1, "Rule": _rule_from_1, "Prepared": _prepared_from_1},
+    1: {
+        "Encoder": _encoder_from_1,
+        "Origin": _origin_from_1,
+        "Prepared": _prepared_from_1,
+        "Rule": _rule_from_1,
+        "Table": _table_from_1,
+    },
 }
 # By format, patterns for the settings that came with it.
 _NEW_SETTINGS = {2: ("prior_correction", "method__*")}
@@ -59,11 +95,10 @@ def upgrade(record: str, stored: Fields) -> Fields:
     return fields
 
 
-def settings_known_to(number: int, settings: Mapping[str, Any]) -> Fields:
-    """Those that a release with that format had. A study keeps only a digest of its settings."""
+def settings_known_to(number: int, settings: Mapping[str, Any]) -> list[Fields]:
+    """How a release with that format may have had them. A study keeps only their digest."""
     later = {name for since, names in _NEW_SETTINGS.items() if since > number for name in names}
-    return {
-        name: value
-        for name, value in settings.items()
-        if not any(fnmatchcase(name, p) for p in later)
-    }
+    known = {k: v for k, v in settings.items() if not any(fnmatchcase(k, p) for p in later)}
+    if number == 1 and not known.get("dataset"):  # a file's header then named a data set
+        return [known | {"dataset": name} for name in (*_LAYOUTS_OF_1, "cse-cic-ids2018", "custom")]
+    return [known]

@@ -43,7 +43,9 @@ def log_inputs(run: Run, source: Source) -> None:
     inputs = []
     for role, context in _CONTEXTS.items():
         if source.has(role):
-            dataset = FlowDataset(FlowSource.of(source, role), f"{source.dataset} {context}")
+            dataset = FlowDataset(
+                FlowSource.of(source, role), f"{source.name(role)[:400]} {context}"
+            )
             tag = InputTag("mlflow.data.context", context)
             inputs.append(DatasetInput(dataset._to_mlflow_entity(), [tag]))
     run.send(lambda store: store.log_inputs(run.id, inputs))

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from ids_mlflow._utils.console import say
 from ids_mlflow.datasets.source import locate
-from ids_mlflow.detection.batches import say_counts
+from ids_mlflow.detection.batches import say_counts, say_skipped
 from ids_mlflow.detection.benign import benign_signals
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.storage import load_detector
 from ids_mlflow.errors import listing
+from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import detector_folder, log_detector, run_of
@@ -29,18 +30,23 @@ def calibrate(
     model: str,
     data: str,
     false_alarm_rate: float | None = None,
+    schema: str | None = None,
+    label_rules: str | None = None,
     label: str | None = None,
     benign: Sequence[str] = (),
+    label_map: str | None = None,
     register: str | None = None,
 ) -> Result:
     """Log a copy of the model that flags the given share of flows like these."""
     if register:
         check_name(register)
-    source = locate(data=data)
+    stated = Stated.read(schema, label, benign, label_map, label_rules)
+    source = locate(data=data, labels=stated.rules.paths)
+    say_skipped(source.skipped())
     with detector_folder(model) as folder:
         detector = load_detector(folder)
         rule, origin = detector.rule, detector.origin
-        found = benign_signals(detector, source, Labelling.of(detector, label, benign))
+        found = benign_signals(detector, source, Labelling.of(detector, stated))
         logits, novelty = found.logits, found.novelty
         say_counts("Dropped rows", found.dropped)
         say_counts("Unscored, and left out", found.unscored)
@@ -63,7 +69,7 @@ def calibrate(
         )
         with tracked("calibrate", f"calibrate {origin.method} on {Path(data).name}") as run:
             run.params({"model": model, "data": data, "false_alarm_rate": rule.false_alarm_rate})
-            run.params({"dataset": origin.dataset, "method": origin.method, "task": origin.task})
+            run.params({"dataset": source.name(), "method": origin.method, "task": origin.task})
             run.tags({"ids.calibrated_from": model, **marks})
             log_inputs(run, source)
             TrainedOn.of(trained).log(run)

@@ -1,6 +1,5 @@
 """A newcomer against the champion: on one truth, and on rows that neither trained on."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -30,8 +29,8 @@ from ids_mlflow.evaluation.standing import (
     with_copies,
 )
 from ids_mlflow.preprocessing.split import MIN_PER_SIDE, MIN_ROWS
-from ids_mlflow.schema.classes import Renames
 from ids_mlflow.schema.labels import label_key
+from ids_mlflow.schema.stated import Stated
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.store import get_run
@@ -42,9 +41,7 @@ class ComparisonFiles(NamedTuple):
     """With what the user says of their labels."""
 
     source: Source
-    label: str | None
-    benign: Sequence[str]
-    renames: Renames
+    stated: Stated
 
 
 class Entrant(NamedTuple):
@@ -110,10 +107,7 @@ def _on_validation(new: Run, old: Run | None) -> tuple[Standing, Standing, str]:
 
 def _on_files(new: Entrant, old: Entrant, files: ComparisonFiles) -> tuple[Standing, Standing, str]:
     """On the flows that the champion can score, labelled as it was."""
-    source, truth = (
-        files.source,
-        Labelling.of(old.detector, files.label, files.benign, files.renames),
-    )
+    source, truth = files.source, Labelling.of(old.detector, files.stated)
     theirs = predict_labelled(old.detector, source, truth)
     say_counts("Dropped rows", theirs.dropped)
     say_counts("Unscored by the champion, and left out", theirs.unscored)
@@ -160,7 +154,7 @@ def _outcome(
         predicted = np.where(at < 0, flows.y == 0, predicted[at])
         score = np.where(at < 0, flows.y == 0, score[at])
     names = [*classes.values()]
-    return Outcome(names, flows.y, predicted, score, costs=truth.dataset.cost_matrix(names))
+    return Outcome(names, flows.y, predicted, score, costs=truth.layout.cost_matrix(names))
 
 
 def _places(found: Labelled) -> np.ndarray:

@@ -9,12 +9,12 @@ import numpy as np
 from ids_mlflow._utils.console import say
 from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.datasets.source import locate
-from ids_mlflow.detection.batches import say_counts
+from ids_mlflow.detection.batches import say_counts, say_skipped
 from ids_mlflow.detection.labelled import Labelled, predict_labelled
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
-from ids_mlflow.schema.classes import read_label_map
+from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs
@@ -31,15 +31,20 @@ def evaluate(
     *,
     model: str,
     data: str,
+    schema: str | None = None,
+    label_rules: str | None = None,
     label: str | None = None,
     benign: Sequence[str] = (),
     label_map: str | None = None,
 ) -> Result:
     """Score a logged model on labelled files, whole, and log the metrics and figures of a test."""
-    timed, renames = Stopwatch(), read_label_map(label_map)
-    source, detector = locate(data=data), fetch_detector(model)
+    timed, stated = Stopwatch(), Stated.read(schema, label, benign, label_map, label_rules)
+    source, detector = locate(data=data, labels=stated.rules.paths), fetch_detector(model)
+    say_skipped(source.skipped())
     with timed("scoring"):
-        found = predict_labelled(detector, source, Labelling.of(detector, label, benign, renames))
+        found = predict_labelled(detector, source, Labelling.of(detector, stated))
+    columns, harmless = listing(found.label_columns), listing(found.benign_labels, 12)
+    say(f"Label column: {columns or 'none'}; benign: {harmless or 'none'}")
     say_counts("Dropped rows", found.dropped)
     say_counts("Unscored, and left out", found.unscored)
     rows = {
@@ -59,13 +64,13 @@ def evaluate(
         given = {
             "model": model,
             "data": data,
+            "schema": schema,
+            "label_rules": label_rules,
             "label": label,
             "benign": benign,
             "label_map": label_map,
         }
-        run.params(
-            given | {"dataset": source.dataset, "method": origin.method, "task": origin.task}
-        )
+        run.params(given | {"dataset": source.name(), "method": origin.method, "task": origin.task})
         log_inputs(
             run, replace(source, files=tuple(replace(file, role="test") for file in source.files))
         )

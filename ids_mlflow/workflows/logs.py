@@ -18,7 +18,7 @@ from ids_mlflow.tracking.lineage import log_inputs, write_settings
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.trained_on import TrainedOn
-from ids_mlflow.workflows.stages import Stages
+from ids_mlflow.workflows.stages import Stages, data_name
 
 _EXPLAINED_CELLS = 4_000_000
 
@@ -26,7 +26,7 @@ _EXPLAINED_CELLS = 4_000_000
 def log_setup(run: Run, stages: Stages, settings: dict[str, object]) -> None:
     """The settings, the input files and the lineage."""
     prepared, source = stages.prepared, stages.source
-    run.params(settings)
+    run.params(settings | {"dataset": data_name(stages.settings)})
     write_settings(run.folder / "settings.yaml", settings)
     log_inputs(run, source)
     learnt_from = [file.sha256 for file in source.files if file.role != "test"]
@@ -50,6 +50,7 @@ def log_setup(run: Run, stages: Stages, settings: dict[str, object]) -> None:
 def log_data_report(run: Run, stages: Stages) -> None:
     report, folder = stages.prepared.report, run.subfolder("data")
     write_json(folder / "report.json", report)
+    (folder / "schema.yaml").write_text(stages.prepared.schema.to_yaml(), encoding="utf-8")
     (folder / "report.md").write_text(as_markdown(report), encoding="utf-8")
     rows = {f"rows/{part}": sum(counts.values()) for part, counts in report["class_counts"].items()}
     run.metrics(rows | {"rows/dropped": sum(report["dropped_rows"].values())})

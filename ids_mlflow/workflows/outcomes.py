@@ -3,13 +3,13 @@
 import numpy as np
 
 from ids_mlflow._utils.tables import named
-from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.fit import predict_rows
 from ids_mlflow.detection.labelled import Labelled
 from ids_mlflow.evaluation.metrics import scores
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.preprocessing.prepared import Part, Prepared
+from ids_mlflow.schema.layout import layout_named
 
 _EASIEST = 21  # KDDTest-21 lacks the rows that all 21 of its authors' classifiers got right
 
@@ -35,7 +35,7 @@ def outcome_on(part: Part, prepared: Prepared, detector: Detector) -> Outcome:
         verdicts.predicted,
         verdicts.attack_score,
         verdicts.probabilities,
-        prepared.dataset.cost_matrix(prepared.classes),
+        prepared.layout.cost_matrix(prepared.classes),
         part.counts if part.counts.max() > 1 else None,
         ~np.isin(table.labels, prepared.seen_labels)[labels] & (part.y > 0) & real,
         details,
@@ -69,7 +69,7 @@ def outcome_of_files(found: Labelled, detector: Detector) -> Outcome:
         verdicts.predicted,
         verdicts.attack_score,
         verdicts.probabilities,
-        DATASETS[detector.origin.dataset].cost_matrix(found.classes),
+        layout_named(detector.origin.schema.layout).cost_matrix(found.classes),
         unseen=found.unseen,
         details=details,
     )

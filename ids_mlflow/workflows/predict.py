@@ -9,9 +9,11 @@ from pathlib import Path
 from ids_mlflow._utils.output import is_standard_output, table_writer
 from ids_mlflow._utils.plaintext import safe_names
 from ids_mlflow._utils.stopwatch import Stopwatch
+from ids_mlflow.detection.batches import say_skipped
 from ids_mlflow.detection.streaming import Tally, score_files
 from ids_mlflow.errors import SettingsError, listing
-from ids_mlflow.readers.files import find_paths, flow_files
+from ids_mlflow.readers.files import find_paths, flow_files, skipped_files
+from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.runs import tracked
@@ -20,9 +22,15 @@ from ids_mlflow.workflows.result import Result
 
 @entry_point
 def predict(
-    *, model: str, data: str, output: str = "predictions.csv", explain: bool = False
+    *,
+    model: str,
+    data: str,
+    schema: str | None = None,
+    output: str = "predictions.csv",
+    explain: bool = False,
 ) -> Result:
     """Write a row per flow to `output`. The run records the drift, not the flows."""
+    stated = Stated.read(schema)
     paths, target = find_paths(data), Path(output).expanduser()
     if target.exists() and any(target.samefile(path) for path in paths):
         raise SettingsError(
@@ -35,11 +43,20 @@ def predict(
             detector = fetch_detector(model)
             with timed("scoring"):
                 files = [file for path in paths for file in flow_files(path)]
-                tally = score_files(detector, files, write, explain)
+                tally = score_files(detector, files, write, explain, stated)
         print(*_summary(tally, target), sep="\n")
+        say_skipped(skipped_files(data))
         metrics = _metrics(tally) | timed.seconds
         with tracked("predict", f"predict {Path(data).name}") as run:
-            run.params({"model": model, "data": data, "output": output, "explain": explain})
+            run.params(
+                {
+                    "model": model,
+                    "data": data,
+                    "schema": schema,
+                    "output": output,
+                    "explain": explain,
+                }
+            )
             run.metrics(metrics)
     return Result(run.id, metrics)
 

@@ -9,7 +9,7 @@ from mlflow.entities.model_registry import ModelVersion
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.errors import ModelError, SettingsError
-from ids_mlflow.schema.classes import read_label_map
+from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings import Settings
 from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking import registry, store
@@ -26,6 +26,8 @@ def register(
     experiment: str | None = None,
     metric: str = "macro_f1",
     data: str | None = None,
+    schema: str | None = None,
+    label_rules: str | None = None,
     label: str | None = None,
     benign: Sequence[str] = (),
     label_map: str | None = None,
@@ -36,10 +38,10 @@ def register(
     registry.check_name(name)
     if undo:
         return _shown(registry.undo_move(name))
-    if (label or benign or label_map) and not data:
-        raise SettingsError("label, benign and label_map describe a file; give it with data=FILE")
-    renames = read_label_map(label_map)
-    files = ComparisonFiles(locate(data=data), label, benign, renames) if data else None
+    if any((schema, label_rules, label, benign, label_map)) and not data:
+        raise SettingsError("schema and the label settings describe a file; give it with data=FILE")
+    stated = Stated.read(schema, label, benign, label_map, label_rules)
+    files = ComparisonFiles(locate(data=data, labels=stated.rules.paths), stated) if data else None
     tags = _undeleted(run).data.tags if run else {}
     if not (run and tags.get("ids.entry_point") in ("train", "calibrate")):
         runs = (

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from inspect import signature
 from pathlib import Path
 from typing import Any, Self
 
 from ids_mlflow._utils.console import say
 from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.components import method_of
+from ids_mlflow.datasets.catalog import DATASETS
+from ids_mlflow.datasets.dataset import CUSTOM
 from ids_mlflow.datasets.source import Source, locate
 from ids_mlflow.errors import SettingsError, listing
 from ids_mlflow.evaluation.metrics import scores
@@ -17,13 +20,14 @@ from ids_mlflow.imaging.base import Imager
 from ids_mlflow.imaging.fit import cached_imager
 from ids_mlflow.imaging.plugin import PluginImager
 from ids_mlflow.imaging.storage import load_imager
-from ids_mlflow.preprocessing.building import load_table
+from ids_mlflow.preprocessing.building import Reading, load_table
 from ids_mlflow.preprocessing.clean import kept_labels
 from ids_mlflow.preprocessing.prepare import prepare
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.table import Table
+from ids_mlflow.readers.files import absolute
 from ids_mlflow.reporting.data_report import as_lines
-from ids_mlflow.schema.schema import Reading
+from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings import Settings, parse, resolve, stage_of
 from ids_mlflow.settings.component_parameters import role_of
 from ids_mlflow.settings.parameter import as_text
@@ -42,20 +46,14 @@ class Stages:
     @classmethod
     def of(cls, settings: Settings, source: Source, timed: Stopwatch | None = None) -> Self:
         timed = timed or Stopwatch()
-        reading = Reading(
-            settings.label,
-            settings.drop,
-            settings.keep,
-            settings.max_rows,
-            settings.split_seed if settings.max_rows else 0,
-            settings.split == "time",
-            settings.time_column,
-            settings.time_format,
-        )
+        stated, seed = stated_in(settings), settings.split_seed if settings.max_rows else 0
         with timed("reading"):
-            table = load_table(source, reading)
+            table = load_table(
+                source, Reading(stated, settings.max_rows, seed, settings.split == "time")
+            )
         with timed("preprocessing"):
-            prepared = prepare(table, settings)
+            prepared = prepare(table, settings, stated)
+        prepared.report["skipped_files"] = source.skipped()
         return cls(
             settings,
             source,
@@ -97,18 +95,21 @@ class Stages:
             )
         if self.kept_labels:
             say(
-                f"This run is leaky: keep={listing(self.kept_labels)} gives the label away, "
+                f"This run is leaky: keeping {listing(self.kept_labels)} gives the label away, "
                 "so its scores are inflated"
             )
         return self
 
 
 def data_name(settings: Settings) -> str:
-    return (
-        Path(settings.data).name
-        if settings.data and settings.dataset == "custom"
-        else str(settings.dataset)
-    )
+    own = settings.data and settings.dataset in (None, CUSTOM)
+    return Path(absolute(settings.data or "")).name if own else str(settings.dataset)
+
+
+def stated_in(settings: Settings) -> Stated:
+    names = signature(Stated.read).parameters.keys() - {"layout"}
+    layout = DATASETS[settings.dataset].layout if settings.dataset else None
+    return Stated.read(**{name: getattr(settings, name) for name in names}, layout=layout)
 
 
 def settle(given: Mapping[str, Any]) -> tuple[Settings, Source]:
@@ -117,9 +118,8 @@ def settle(given: Mapping[str, Any]) -> tuple[Settings, Source]:
     if settings.split == "random" and settings.test_data:
         raise SettingsError("split=random draws its own test rows; leave out split or test_data")
     official = settings.split in (None, "official") and not settings.balance_first
-    source = locate(
-        settings.dataset, settings.data, settings.val_data, settings.test_data, official
-    )
+    parts = (settings.data, settings.val_data, settings.test_data)
+    source = locate(settings.dataset, *parts, official, stated_in(settings).rules.paths)
     split = settings.split or ("official" if source.has("test") else "random")
     if settings.balance_first and (split != "random" or source.has("val")):
         raise SettingsError(
@@ -127,9 +127,10 @@ def settle(given: Mapping[str, Any]) -> tuple[Settings, Source]:
         )
     if split == "official" and not source.has("test"):
         raise SettingsError(
-            f"{source.dataset} has no official test file here; give test_data or another split"
+            f"{source.name()} has no official test file here; give test_data or another split"
         )
-    return replace(settings, dataset=source.dataset, split=split), source
+    dataset = settings.dataset if settings.data else source.dataset
+    return replace(settings, dataset=dataset, split=split), source
 
 
 def first_stages(given: Mapping[str, Any], from_run: str | None = None) -> Stages:
@@ -187,7 +188,7 @@ def check_metric(stages: Stages, metric: str) -> None:
     prepared = stages.prepared
     y = prepared.val.sample(1000).y
     perfect = Outcome(
-        prepared.classes, y, y, y * 1.0, costs=prepared.dataset.cost_matrix(prepared.classes)
+        prepared.classes, y, y, y * 1.0, costs=prepared.layout.cost_matrix(prepared.classes)
     )
     if metric not in scores(perfect):
         raise SettingsError(

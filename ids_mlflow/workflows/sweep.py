@@ -22,7 +22,7 @@ from ids_mlflow.search.joining import create_or_join
 from ids_mlflow.search.space import check_extremes, fitted_to_components, without_prime_pads
 from ids_mlflow.search.study import fill, finished, storage_url, title_of
 from ids_mlflow.search.workers import run_locally, run_on_ray
-from ids_mlflow.settings import STAGES, applicable, stage_of
+from ids_mlflow.settings import PATHS, STAGES, applicable, stage_of
 from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.tracking.runs import Run, tracked
@@ -30,12 +30,10 @@ from ids_mlflow.tracking.store import get_run, is_server
 from ids_mlflow.workflows.logs import log_data_report, log_setup
 from ids_mlflow.workflows.register import check_registrable, promote
 from ids_mlflow.workflows.result import Result
-from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle
+from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle, stated_in
 from ids_mlflow.workflows.summary import show_run, show_scores
 from ids_mlflow.workflows.training_run import train_and_log
 from ids_mlflow.workflows.trials import work
-
-_PATHS = ("data", "val_data", "test_data", "label_map")
 
 
 @entry_point
@@ -72,8 +70,8 @@ def sweep(
     )
     fixed = {k: v for k, v in stages.settings.of(*STAGES).items() if k not in plan.space}
     # Where the files lie may differ between machines.
-    portable = {k: v for k, v in fixed.items() if k not in _PATHS}
-    search, parent_id = create_or_join(job, portable, stages.prepared.renames)
+    portable = {k: v for k, v in fixed.items() if k not in PATHS}
+    search, parent_id = create_or_join(job, portable, stated_in(stages.settings))
     with tracked("sweep", f"sweep {job.study}", resume=parent_id) as parent:
         if parent_id:
             say(f"Resuming {job.study!r} after {len(finished(search))} finished trials")
@@ -115,7 +113,7 @@ def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], 
             raise SettingsError(f"every setting that {plan.name} searches is fixed by the command")
     base = plan.fixed | given | settings.rows()
     # A worker may start in another folder.
-    base |= {name: str(Path(base[name]).expanduser().absolute()) for name in _PATHS if base[name]}
+    base |= {name: str(Path(base[name]).expanduser().absolute()) for name in PATHS if base[name]}
     check_extremes(space, base)
     stages = Stages.of(settings, source).announce()
     check_trainable(stages.prepared, settings)

@@ -140,7 +140,7 @@ def _score_of(epoch: Epoch, metric: str, prepared: Prepared) -> float:
     """For pruning: the network's most likely class, since there is no decision rule yet."""
     shares, classes = epoch.val_probabilities, prepared.classes
     attack_score = 1 - shares[:, 0] if metric.endswith("auc") else None
-    costs = prepared.dataset.cost_matrix(classes)
+    costs = prepared.layout.cost_matrix(classes)
     outcome = Outcome(classes, epoch.val_y, shares.argmax(axis=1), attack_score, costs=costs)
     return scores(outcome).get(metric, 0.0)
 

@@ -1,0 +1,62 @@
+title: The NF-* data sets of the University of Queensland, versions 1 to 3
+source: https://staff.itee.uq.edu.au/marius/NIDS_datasets/
+checked: real header
+signature: [L7_PROTO, IN_BYTES, IN_PKTS]
+columns:
+  # Version 3's columns, which include those of versions 1 and 2.
+  FLOW_START_MILLISECONDS: time
+  FLOW_END_MILLISECONDS: identifier
+  IPV4_SRC_ADDR: source address
+  L4_SRC_PORT: source port
+  IPV4_DST_ADDR: destination address
+  L4_DST_PORT: destination port
+  PROTOCOL:
+  L7_PROTO:
+  IN_BYTES:
+  IN_PKTS:
+  OUT_BYTES:
+  OUT_PKTS:
+  TCP_FLAGS:
+  CLIENT_TCP_FLAGS:
+  SERVER_TCP_FLAGS:
+  FLOW_DURATION_MILLISECONDS:
+  DURATION_IN:
+  DURATION_OUT:
+  MIN_TTL:
+  MAX_TTL:
+  LONGEST_FLOW_PKT:
+  SHORTEST_FLOW_PKT:
+  MIN_IP_PKT_LEN:
+  MAX_IP_PKT_LEN:
+  SRC_TO_DST_SECOND_BYTES:
+  DST_TO_SRC_SECOND_BYTES:
+  RETRANSMITTED_IN_BYTES:
+  RETRANSMITTED_IN_PKTS:
+  RETRANSMITTED_OUT_BYTES:
+  RETRANSMITTED_OUT_PKTS:
+  SRC_TO_DST_AVG_THROUGHPUT:
+  DST_TO_SRC_AVG_THROUGHPUT:
+  NUM_PKTS_UP_TO_128_BYTES:
+  NUM_PKTS_128_TO_256_BYTES:
+  NUM_PKTS_256_TO_512_BYTES:
+  NUM_PKTS_512_TO_1024_BYTES:
+  NUM_PKTS_1024_TO_1514_BYTES:
+  TCP_WIN_MAX_IN:
+  TCP_WIN_MAX_OUT:
+  ICMP_TYPE:
+  ICMP_IPV4_TYPE:
+  DNS_QUERY_ID: identifier
+  DNS_QUERY_TYPE:
+  DNS_TTL_ANSWER:
+  FTP_COMMAND_RET_CODE:
+  SRC_TO_DST_IAT_MIN:
+  SRC_TO_DST_IAT_MAX:
+  SRC_TO_DST_IAT_AVG:
+  SRC_TO_DST_IAT_STDDEV:
+  DST_TO_SRC_IAT_MIN:
+  DST_TO_SRC_IAT_MAX:
+  DST_TO_SRC_IAT_AVG:
+  DST_TO_SRC_IAT_STDDEV:
+  Label: flag
+  Attack: label
+  Dataset: {role: ignored, why: tells which data set a flow is from}
