@@ -15,7 +15,8 @@ from ids_mlflow.cli import cli
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.reference import reference_page
 from ids_mlflow.settings import resolve
-from ids_mlflow.settings.entry_points import ENTRY_POINTS, entry_point
+from ids_mlflow.settings.entry_points import ENTRY_POINTS
+from ids_mlflow.workflows.entry_point import entry_point
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 MLPROJECT = yaml.safe_load((ROOT / "MLproject").read_text())
@@ -105,7 +106,9 @@ def test_an_error_is_one_line_before_tensorflow_loads(options, tmp_path):
         check=False,
     )
     lines = [
-        line for line in done.stderr.splitlines() if not line.startswith(("import time", "demo"))
+        line
+        for line in done.stderr.splitlines()
+        if not line.startswith(("import time", "demo", "Label column"))
     ]
     assert done.returncode and len(lines) == 1 and lines[0].startswith("Error: ")
     assert "tensorflow" not in done.stderr

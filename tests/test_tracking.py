@@ -26,11 +26,11 @@ from sqlalchemy import Engine, create_engine, event
 import ids_mlflow
 from ids_mlflow._utils.plaintext import redacted, without_passwords
 from ids_mlflow.errors import IdsMlflowError, SettingsError, StoreError
-from ids_mlflow.guard import guarded
 from ids_mlflow.search.study import open_storage, state_of, storage_url
 from ids_mlflow.tracking.database import create_whole, prepare_store
 from ids_mlflow.tracking.runs import Run, tracked
 from ids_mlflow.tracking.store import client
+from ids_mlflow.workflows.guard import guarded
 
 LAUNCHER = [sys.executable, "-m", "ids_mlflow.tracking.launcher"]
 

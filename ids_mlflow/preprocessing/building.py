@@ -86,7 +86,7 @@ class _Builder:
         self.rows_read = 0
 
     def write(self, files: list[tuple[FlowFile, str]], folder: Path) -> None:
-        size = self.reading.max_rows
+        size, stated = self.reading.max_rows, self.reading.stated
         reservoir = Reservoir(size, self.reading.seed) if size else None
         fields = ["values", *ROW_FIELDS, "position"]
         with ExitStack() as stack, progress("Reading", unit=" rows", unit_scale=True) as bar:
@@ -98,11 +98,11 @@ class _Builder:
 
             for number, (file, role) in enumerate(files):
                 convert, last = partial(self._convert, file, number, role), 0
-                for rows in ordered_map(convert, read_chunks(file, self.reading.stated.schema)):
+                for rows in ordered_map(convert, read_chunks(file, stated.schema)):
                     last = int(rows["row"].max(initial=last))
                     bar.update(len(rows["row"]))
                     if reservoir and role == "train":
-                        reservoir.add(self._labelled(rows))
+                        reservoir.add(self._labelled(rows) if stated.needs_labels else rows)
                     else:
                         store(rows)
                 self.reader.rules.check_rows(file, last)
@@ -120,7 +120,7 @@ class _Builder:
 
     def check(self, files: list[tuple[FlowFile, str]], schema: Schema) -> None:
         for number, (file, _) in enumerate(files):
-            if number not in self.labelled and not self.reader.rules:
+            if number not in self.labelled and self.reading.stated.needs_label_column:
                 raise DataError(f"{file.name}: no row has a label; give some with label_rules=FILE")
         features = {key: column for key, column in schema.columns.items() if column.is_feature}
         if not features:

@@ -35,6 +35,7 @@ class Stated:
     renames: Renames = field(default_factory=dict)
     rules: LabelRules = field(default_factory=LabelRules)
     asked: Mapping[str, str] = field(default_factory=dict)  # by column, the setting that names it
+    needs_labels: bool = True
 
     @classmethod
     def read(
@@ -80,7 +81,17 @@ class Stated:
 
     @property
     def content(self) -> list[Any]:
-        return [self.schema.to_dict(), [*self.benign], self.renames, self.rules.content]
+        return [
+            self.schema.to_dict(),
+            [*self.benign],
+            self.renames,
+            self.rules.content,
+            self.needs_labels,
+        ]
+
+    @property
+    def needs_label_column(self) -> bool:
+        return self.needs_labels and not self.rules
 
     @property
     def names_truth_words(self) -> bool:

@@ -240,7 +240,7 @@ class Survey:
             names = {key: self.names[key] for key in listed}
             if choice := choose(counts, names, self.stated, self.layout):
                 choices.append(choice)
-            elif not self.stated.rules:
+            elif self.stated.needs_label_column:
                 raise no_label_column(min(file.name for file in files), schema)
         return choices
 
@@ -261,7 +261,7 @@ def first_guess(files: Sequence[tuple[FlowFile, str]], stated: Stated) -> tuple[
     for key, profile in trial.profiles.items():
         profile.read(head, key, "train")
     schema = trial.columns()
-    if not (sparse or stated.rules or label_candidates(names, stated.schema, layout)):
+    if stated.needs_label_column and not (sparse or label_candidates(names, stated.schema, layout)):
         raise no_label_column(head.source, schema)
     with suppress(DataError, SettingsError):
         schema = trial.conclude().schema

@@ -73,6 +73,12 @@ class Settings:
     keep: tuple[str, ...] = _data(
         (), "Columns to use although they look like identifiers or labels."
     )
+    context: tuple[int, ...] = _data(
+        (),
+        "Add counts over a host's flows of the last so many seconds, as in 60,900.",
+        int,
+        limits=(1, 86_400),
+    )
     max_rows: int | None = _data(
         None,
         "Sample this many rows of `data` while reading; rare labels are kept.",
@@ -239,7 +245,9 @@ class Settings:
 
     @property
     def leaky(self) -> bool:
-        return self.keep_duplicates or self.balance_first
+        # Neighbouring flows share their context, so a random split puts it on both sides.
+        shares_context = bool(self.context) and self.split == "random"
+        return self.keep_duplicates or self.balance_first or shares_context
 
     def rows(self) -> dict[str, Any]:
         """The settings that decide which rows are validated and tested on, with which classes."""

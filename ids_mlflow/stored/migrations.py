@@ -74,7 +74,7 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     },
 }
 # By format, patterns for the settings that came with it.
-_NEW_SETTINGS = {2: ("prior_correction", "method__*")}
+_NEW_SETTINGS = {2: ("context", "prior_correction", "method__*")}
 
 
 def format_of(stored: Mapping[str, Any]) -> int:

@@ -15,10 +15,10 @@ from ids_mlflow.errors import SettingsError
 from ids_mlflow.evaluation.comparison import Comparison
 from ids_mlflow.settings import PARAMETERS, STAGES, Settings, applicable, resolve
 from ids_mlflow.settings.component_parameters import check_known
-from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking import store
 from ids_mlflow.tracking.liveness import close_dead_runs
 from ids_mlflow.tracking.runs import Run, tracked
+from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.logs import log_setup
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stages, check_metric, data_name, settle

@@ -15,12 +15,12 @@ from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
 from ids_mlflow.schema.stated import Stated
-from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import fetch_detector, run_of
 from ids_mlflow.tracking.runs import tracked
 from ids_mlflow.tracking.trained_on import TrainedOn
+from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.outcomes import outcome_of_files
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.summary import show_run, show_scores

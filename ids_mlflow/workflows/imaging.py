@@ -6,7 +6,7 @@ from typing import Any
 from ids_mlflow._utils.console import say
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.reporting.export import export_npz, export_png
-from ids_mlflow.settings.entry_points import entry_point
+from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import first_stages
 

@@ -14,9 +14,9 @@ from ids_mlflow.detection.streaming import Tally, score_files
 from ids_mlflow.errors import SettingsError, listing
 from ids_mlflow.readers.files import find_paths, flow_files, skipped_files
 from ids_mlflow.schema.stated import Stated
-from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.runs import tracked
+from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.result import Result
 
 

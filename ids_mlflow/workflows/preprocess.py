@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ids_mlflow.settings.entry_points import entry_point
+from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import data_name, first_stages
 

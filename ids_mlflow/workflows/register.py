@@ -11,10 +11,10 @@ from ids_mlflow.detection.detector import Detector
 from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings import Settings
-from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking import registry, store
 from ids_mlflow.tracking.registry import CHALLENGER, CHAMPION, Registered
 from ids_mlflow.workflows.contest import ComparisonFiles, NoContest, contest, entrant_of
+from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.selection import best_run, is_marked
 
 

@@ -109,7 +109,8 @@ def data_name(settings: Settings) -> str:
 def stated_in(settings: Settings) -> Stated:
     names = signature(Stated.read).parameters.keys() - {"layout"}
     layout = DATASETS[settings.dataset].layout if settings.dataset else None
-    return Stated.read(**{name: getattr(settings, name) for name in names}, layout=layout)
+    stated = Stated.read(**{name: getattr(settings, name) for name in names}, layout=layout)
+    return replace(stated, needs_labels=settings.task != "anomaly")
 
 
 def settle(given: Mapping[str, Any]) -> tuple[Settings, Source]:

@@ -23,10 +23,10 @@ from ids_mlflow.search.space import check_extremes, fitted_to_components, withou
 from ids_mlflow.search.study import fill, finished, storage_url, title_of
 from ids_mlflow.search.workers import run_locally, run_on_ray
 from ids_mlflow.settings import PATHS, STAGES, applicable, stage_of
-from ids_mlflow.settings.entry_points import entry_point
 from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.tracking.runs import Run, tracked
 from ids_mlflow.tracking.store import get_run, is_server
+from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.logs import log_data_report, log_setup
 from ids_mlflow.workflows.register import check_registrable, promote
 from ids_mlflow.workflows.result import Result

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ids_mlflow.detection.fit import check_trainable
-from ids_mlflow.settings.entry_points import entry_point
+from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import first_stages
 
