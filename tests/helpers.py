@@ -21,6 +21,8 @@ BIN = Path(sys.executable).parent
 IDS = [sys.executable, "-m", "ids_mlflow"]
 KDD_COLUMNS, KDD_FAMILIES = layout_named("kdd").features, layout_named("kdd").families.exact
 QUICK = {"epochs": 2, "min_steps": 20}
+# For a test that needs some model, and no network.
+TREES = {"method": "boosting", "method__n_estimators": 20}
 
 
 def own_flows(rows=300, seed=0):

@@ -15,6 +15,7 @@ import requests
 from helpers import (
     BIN,
     IDS,
+    ROOT,
     background,
     environment,
     free_port,
@@ -142,6 +143,12 @@ def test_the_same_command_on_two_machines(sweep, postgres, server, tmp_path):
 
 
 def test_a_two_node_ray_cluster_loses_a_worker(sweep, postgres, server, tmp_path):
+    """With a user's method, whose module only the command can import."""
+    (tmp_path / "s.yaml").write_text(
+        "finalists: 1\nseeds: 1\nfixed:\n  method: ids_example.methods:BinaryEncoding\n"
+        "search:\n  method__bits: {low: 4, high: 16}\n"
+    )
+    sweep = [f"PYTHONPATH={ROOT}{os.pathsep}{ROOT / 'examples'}", *sweep]
     script = """
 import subprocess, sys
 from ray.cluster_utils import Cluster

@@ -8,7 +8,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import own_flows, saved
+from helpers import TREES, own_flows, saved
 from mlflow.exceptions import MlflowException
 
 import ids_mlflow
@@ -149,7 +149,7 @@ def test_explanations_find_each_attacks_cause_among_many_columns(experiment):
     frame["label"] = rng.choice(["Benign", *causes], len(frame))
     for cause in causes:
         frame.loc[frame["label"] == cause, cause] += 100
-    uri = ids_mlflow.train(data=saved(frame, "wide.csv"), epochs=2).model_uri
+    uri = ids_mlflow.train(data=saved(frame, "wide.csv"), **TREES).model_uri
     model = mlflow.pyfunc.load_model(uri)
     said = model.predict(frame[:200], params={"explain": True})
     for cause in causes:

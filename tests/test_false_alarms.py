@@ -4,7 +4,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUICK, own_flows, saved
+from helpers import QUICK, TREES, own_flows, saved
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -96,9 +96,7 @@ def test_cross_fitting_scores_each_row_by_a_model_that_has_not_seen_it(rate, ref
 
 def test_a_thousand_benign_flows_set_a_rate_of_one_in_a_hundred(experiment):
     frame = own_flows(1670)
-    result = ids_mlflow.train(
-        data=saved(frame, "a.csv"), false_alarm_rate=0.01, epochs=2, min_steps=40
-    )
+    result = ids_mlflow.train(data=saved(frame, "a.csv"), false_alarm_rate=0.01, **TREES)
     new = own_flows(20_000, seed=1)
     said = mlflow.pyfunc.load_model(result.model_uri).predict(new, params={"details": True})
     benign = new["label"] == "Benign"

@@ -8,7 +8,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import KDD_COLUMNS, KDD_FAMILIES, QUICK, own_flows, saved
+from helpers import KDD_COLUMNS, KDD_FAMILIES, TREES, own_flows, saved
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from variants import remembering, variant
@@ -96,7 +96,7 @@ def coded(store, tmp_path_factory):
     data, val_data = saved(frame, folder / "a.csv"), saved(val, folder / "val.csv")
     test_data = saved(own_flows(200, seed=2).replace(CODES), folder / "test.csv")
     given = {"data": data, "val_data": val_data, "test_data": test_data}
-    return ids_mlflow.train(**given, benign="0", **QUICK), frame, data
+    return ids_mlflow.train(**given, benign="0", **TREES), frame, data
 
 
 def test_codes_are_read_as_in_training_and_trained_rows_counted(coded, experiment, store, capsys):

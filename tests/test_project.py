@@ -137,6 +137,15 @@ def test_lower_layers_know_no_mlflow_optuna_click_or_keras():
     assert run(sys.executable, "-c", script).stdout == "set()\n"
 
 
+def test_the_stages_of_a_model_import_one_way():
+    order = "components settings preprocessing imaging classifiers detection workflows".split()
+    for at, name in enumerate(order):
+        for path in (*ROOT.glob(f"ids_mlflow/{name}.py"), *ROOT.glob(f"ids_mlflow/{name}/**/*.py")):
+            imported = re.findall(r"^ *(?:from|import) ids_mlflow\.(\w+)", path.read_text(), re.M)
+            assert not {*imported} & {*order[at + 1 :]}, path
+    assert "detection.detector" not in (ROOT / "ids_mlflow/detection/explain.py").read_text()
+
+
 def test_housekeeping_commands(tmp_path, monkeypatch):
     monkeypatch.setenv("IDS_MLFLOW_DATA", str(tmp_path))
     monkeypatch.setenv("IDS_MLFLOW_CACHE", str(tmp_path / "cache"))

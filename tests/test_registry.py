@@ -364,9 +364,11 @@ def test_real_contests_with_a_registry_apart_and_a_collected_run(flows, tmp_path
         return run(*IDS, *command, cwd=tmp_path, **stores).stdout
 
     def trained(data, *more):
-        return run_id_in(said("train", "--data", data, "--epochs", 1, "--register", "ids", *more))
+        return run_id_in(
+            said("train", "--data", data, "--method", "boosting", "--register", "ids", *more)
+        )
 
-    weak = trained(flows / "train.csv", "--min-steps", 1, "--learning-rate", 1e-6)
+    weak = trained(flows / "train.csv", "--method__n_estimators", 1, "--method__max_depth", 1)
     contest = ("register", "--name", "ids", "--run", trained(other), "--data")
     run(BIN / "mlflow", "runs", "delete", "--run-id", weak, **stores)
     run(BIN / "mlflow", "gc", "--backend-store-uri", uri, **stores)
@@ -376,7 +378,8 @@ def test_real_contests_with_a_registry_apart_and_a_collected_run(flows, tmp_path
 
 
 @pytest.mark.slow
-def test_train_register_serve_request(server, flows, tmp_path):
+@pytest.mark.parametrize("method", ["gabor", "boosting"])
+def test_train_register_serve_request(method, server, flows, tmp_path):
     at_server = {"cwd": tmp_path, "MLFLOW_TRACKING_URI": server}
     run(
         *IDS,
@@ -385,15 +388,17 @@ def test_train_register_serve_request(server, flows, tmp_path):
         flows / "train.csv",
         "--epochs",
         1,
+        "--method",
+        method,
         "--register",
-        "served",
+        method,
         **at_server,
     )
     run(
         *IDS,
         "predict",
         "--model",
-        "models:/served@champion",
+        f"models:/{method}@champion",
         "--data",
         flows / "test.csv",
         **at_server,
@@ -403,7 +408,7 @@ def test_train_register_serve_request(server, flows, tmp_path):
     port = free_port()
     options = [
         "-m",
-        "models:/served@champion",
+        f"models:/{method}@champion",
         "--env-manager",
         "local",
         "--host",

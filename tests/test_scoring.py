@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import requests
-from helpers import BIN, background, free_port, own_flows, prepared_from, saved, wait_for
+from helpers import BIN, TREES, background, free_port, own_flows, prepared_from, saved, wait_for
 from mlflow.exceptions import MlflowException
 from mlflow.pyfunc.scoring_server import invocations
 
@@ -325,9 +325,7 @@ def test_categories_that_look_like_numbers_survive_pandas(experiment):
     train = own_flows(600).assign(bytes=rng.integers(9, size=600), label="Benign")
     train.loc[:179, "label"] = "Attack"
     train["proto"] = [*codes * 30, *rng.choice(["tcp", "udp"], 420)]
-    uri = ids_mlflow.train(
-        data=saved(train, "train.csv"), keep="proto", epochs=3, min_steps=60
-    ).model_uri
+    uri = ids_mlflow.train(data=saved(train, "train.csv"), keep="proto", **TREES).model_uri
     model = mlflow.pyfunc.load_model(uri)
     ids_mlflow.predict(model=uri, data=saved(train[:6], "a.csv"), output="out.csv")
     expected = pd.read_csv("out.csv")

@@ -4,7 +4,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import QUICK, own_flows, prepared_from, saved
+from helpers import TREES, own_flows, prepared_from, saved
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -87,7 +87,7 @@ def test_val_data_says_how_many_of_its_rows_are_trained_on(tmp_path, capsys):
 def test_a_run_leaves_out_the_test_rows_that_its_model_leaves_unscored(experiment):
     test = own_flows(seed=1).astype({"jitter": object})
     test.loc[:9, ["bytes", "duration"]], test.loc[10:14, "jitter"] = None, "broken"
-    given = {"data": saved(own_flows(), "a.csv"), "test_data": saved(test, "b.csv"), **QUICK}
+    given = {"data": saved(own_flows(), "a.csv"), "test_data": saved(test, "b.csv"), **TREES}
     result = ids_mlflow.train(**given)
     assert mlflow.get_run(result.run_id).data.metrics["rows/test"] == 285
     found = ids_mlflow.evaluate(model=result.model_uri, data="b.csv").metrics

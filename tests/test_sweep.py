@@ -29,7 +29,7 @@ def study():
     return optuna.load_study(study_name="s", storage="sqlite:///optuna.db")
 
 
-@pytest.mark.parametrize("name", ["gabor", "pad", "network", "methods", "pareto"])
+@pytest.mark.parametrize("name", ["gabor", "pad", "network", "boosting", "methods", "pareto"])
 def test_shipped_files_are_valid(name):
     plan = read_config(name)
     assert name in shipped()
@@ -145,6 +145,15 @@ def test_two_objectives_and_a_time_budget(experiment):
     assert mlflow.artifacts.download_artifacts(
         run_id=result.run_id, artifact_path="pareto_front.png"
     )
+
+
+@pytest.mark.slow
+def test_boosting_is_swept_and_its_winner_registered(experiment, store):
+    given = config({"method__max_depth": {"low": 1, "high": 3}}, {"method": "boosting"})
+    result = ids_mlflow.sweep(**given, trials=3, register="swept-trees")
+    depths = {child.data.params["method__max_depth"] for child in children(result.run_id)}
+    assert "7" in depths and depths & {"1", "2", "3"}
+    assert store.get_model_version_by_alias("swept-trees", "champion").source == result.model_uri
 
 
 def test_a_password_is_not_taken_as_a_parameter(experiment):

@@ -15,6 +15,7 @@ from helpers import (
     KDD_FAMILIES,
     QUICK,
     ROOT,
+    TREES,
     background,
     own_flows,
     run,
@@ -111,7 +112,7 @@ def test_the_logged_settings_give_the_same_metrics_and_another_seed_the_same_row
 
 @pytest.mark.parametrize("recipe", ["tuned", "paper"])
 @pytest.mark.parametrize("method", METHODS)
-def test_every_method_learns_under_both_recipes(method, recipe, tmp_path):
+def test_every_method_learns_under_both_recipes(method, recipe, tmp_path, monkeypatch):
     from ids_mlflow.workflows.stages import first_stages
 
     given = {
@@ -130,6 +131,8 @@ def test_every_method_learns_under_both_recipes(method, recipe, tmp_path):
             "learning_rate": 0.01,
         }
     )
+    if method not in ("gabor", "pad"):  # these two have every kind of layer, and exports are slow
+        monkeypatch.setattr("ids_mlflow.classifiers.cnn.CNN.export", lambda *_: None)
     prepared, epochs = stages.prepared, []
     detector = fit_detector(prepared, stages.settings, on_epoch=epochs.append)
     assert epochs[-1].metrics["loss"] < epochs[0].metrics["loss"]
@@ -254,7 +257,12 @@ def test_compare_resumes_under_its_parent_and_repeats_nothing(
         return real(run, stages, quiet)
 
     monkeypatch.setattr(compare, "train_and_log", interrupted_once)
-    given = {"data": flows / "train.csv", "methods": "boosting,forest", "folds": 2}
+    given = {
+        "data": flows / "train.csv",
+        "methods": "boosting,forest",
+        "folds": 2,
+        "method__n_estimators": 10,
+    }
     with pytest.raises(KeyboardInterrupt):
         ids_mlflow.compare(**given)
     parent = ids_mlflow.compare(**given).run_id
@@ -281,7 +289,7 @@ def test_compare_resumes_under_its_parent_and_repeats_nothing(
 
 def test_balancing_first_is_tagged_leaky_and_tests_on_synthetic_rows(experiment, store, flows):
     result = ids_mlflow.train(
-        data=flows / "train.csv", method="mlp", balance="smote", balance_first=True
+        data=flows / "train.csv", balance="smote", balance_first=True, **TREES
     )
     assert store.get_run(result.run_id).data.tags["ids.leaky"] == "true"
     folder = artifacts_of(result.run_id)

@@ -19,9 +19,7 @@ def is_own(module: str) -> bool:
     if spec is None:
         return False
     place = Path(spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
-    if {"site-packages", "dist-packages"}.isdisjoint(place.parts):
-        return True
-    return not any(_is_from_an_index(distribution(name)) for name in _providers().get(top, ()))
+    return not any(_is_library(distribution(name), place) for name in _providers().get(top, ()))
 
 
 def requirements_of(modules: Iterable[str]) -> list[str]:
@@ -35,10 +33,16 @@ def pinned(distributions: Iterable[str]) -> list[str]:
     return [f"{name}=={version(name)}" for name in distributions]
 
 
-def _is_from_an_index(installed: Distribution) -> bool:
-    # pip records a folder, file or repository as the origin (PEP 610). So do conda's builds.
-    by_conda = (installed.read_text("INSTALLER") or "").strip() == "conda"
-    return by_conda or not installed.read_text("direct_url.json")
+def _is_library(installed: Distribution, place: Path) -> bool:
+    root = Path(str(installed.locate_file("")))
+    installer = (installed.read_text("INSTALLER") or "").strip()
+    return (
+        place.is_relative_to(root)
+        and bool(installer or root.name in ("site-packages", "dist-packages"))
+        # pip records a folder, file or repository as the origin (PEP 610). So do conda's builds.
+        and (installer == "conda" or not installed.read_text("direct_url.json"))
+        and not any(point.group.startswith("ids_mlflow.") for point in installed.entry_points)
+    )
 
 
 _providers = cache(packages_distributions)

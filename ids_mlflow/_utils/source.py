@@ -123,6 +123,8 @@ class _Writer:
             node = cast(Any, ast.parse(f"{head}: return {ast.unparse(node.body)}").body[0])
         if self._bind(node.name, value):
             text = ast.unparse(node)
+            if isinstance(value, type):
+                _check_unpatched(value, node)
             for name in _free_names(text):
                 if name in scope:
                     self._provide(name, scope[name], node)
@@ -178,13 +180,25 @@ def _syntax_and_scope(value: Any) -> tuple[Any, dict[str, Any]]:
             with suppress(ValueError):  # an empty cell
                 scope[name] = cell.cell_contents
     # A notebook's class names no file, but each of its methods names its cell.
-    places = [(f.__code__.co_filename, f.__code__) for f in functions]
-    for file, code in [*places, (scope.get("__file__", ""), None)]:
+    places: list[tuple[str, CodeType | None]] = [
+        (f.__code__.co_filename, f.__code__) for f in functions
+    ]
+    for file, code in places or [(scope.get("__file__", ""), None)]:
         if nodes := _candidates(_text_of(file), value.__name__, code):
             return nodes[-1], scope
     raise SettingsError(
         f"the source code of {value.__name__} cannot be found; define it in a file or a notebook"
     )
+
+
+def _check_unpatched(kind: type, node: ast.ClassDef) -> None:
+    """A method that was put in afterwards is not in the source."""
+    assigned = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+    for name, member in vars(kind).items():
+        if isinstance(member, FunctionType) and not name.startswith("__") and name not in assigned:
+            function = inspect.unwrap(member)
+            if "." not in function.__qualname__ or function.__name__ == "<lambda>":
+                raise SettingsError(f"{kind.__name__}.{name} is set outside the class; move it in")
 
 
 def _candidates(text: str, name: str, code: CodeType | None) -> list[Any]:
@@ -197,7 +211,7 @@ def _candidates(text: str, name: str, code: CodeType | None) -> list[Any]:
     named: list[Any] = [
         n for n in ast.walk(tree) if isinstance(n, kinds) and getattr(n, "name", "<lambda>") == name
     ]
-    if code is None or len(named) < 2:
+    if code is None or (len(named) < 2 and name != "<lambda>"):
         return named
     # Where the instructions stand. Those that Python adds have no width.
     spans: list[Any] = [p for p in code.co_positions() if p[3] and p[2] != p[3]]

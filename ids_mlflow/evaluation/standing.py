@@ -1,4 +1,4 @@
-"""The figures that a model is judged by against another: by distinct row, and by flow."""
+"""The figures by which a model is compared with another: by distinct row, and by flow."""
 
 from collections.abc import Mapping
 

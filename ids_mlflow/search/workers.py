@@ -86,11 +86,12 @@ def run_on_ray(work: Work, count: int) -> None:
     )
     tasks = [placed(_serve).remote(work) for _ in range(count)]
     try:
-        for task in tasks:
+        while tasks:
             try:
-                ray.get(task)
+                ray.get(tasks[-1])
             except ray.exceptions.RayError as error:
                 say(f"A worker was lost ({type(error).__name__}); the others take over its trial")
+            tasks.pop()  # cancelling a task just as it ends can crash Ray's driver
     finally:
         for task in tasks:
             ray.cancel(task)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from ids_mlflow.components import BUILT_IN
+from ids_mlflow.components import BUILT_IN, settings_of
 from ids_mlflow.errors import SettingsError
-from ids_mlflow.settings import parse, read_yaml
+from ids_mlflow.settings import PARAMETERS, parse, read_yaml
 from ids_mlflow.settings.component_parameters import role_of
 from ids_mlflow.settings.entry_points import ENTRY_POINTS
 from ids_mlflow.workflows.guard import guarded
@@ -50,6 +50,9 @@ def _from_file(path: str, entry_point: str, explicit: dict[str, Any]) -> dict[st
     # These two splits follow from the files, so they do not outlast them.
     if found.get("split") in ("official", "random") and "test_data" in overruled | explicit.keys():
         overruled.add("split")
+    for role in BUILT_IN:  # an explicit gabor_sigma also wins over the file's method__sigma
+        held = settings_of(role, (found | explicit).get(role, PARAMETERS[role].default))
+        overruled |= {f"{role}__{key}" for key, name in held.items() if name in explicit}
     wanted = ENTRY_POINTS[entry_point].parameters
     return {
         name: value
