@@ -96,7 +96,9 @@ def test_cross_fitting_scores_each_row_by_a_model_that_has_not_seen_it(rate, ref
 
 def test_a_thousand_benign_flows_set_a_rate_of_one_in_a_hundred(experiment):
     frame = own_flows(1670)
-    result = ids_mlflow.train(data=saved(frame, "a.csv"), false_alarm_rate=0.01, **TREES)
+    result = ids_mlflow.train(
+        data=saved(frame, "a.csv"), false_alarm_rate=0.01, epochs=2, min_steps=40
+    )
     new = own_flows(20_000, seed=1)
     said = mlflow.pyfunc.load_model(result.model_uri).predict(new, params={"details": True})
     benign = new["label"] == "Benign"
@@ -118,13 +120,15 @@ def test_the_correction_is_the_log_of_the_shares_unless_validation_says_otherwis
     assert not best_correction(shift, logits, np.array([0, 1]), 0).offsets.any()
 
 
-@pytest.mark.parametrize("method", ["gray", "mlp"])
-def test_oversampling_leaves_the_probabilities_those_of_the_data(method, experiment):
+@pytest.mark.parametrize(
+    "given", [{"method": "gray", **QUICK}, {"method": "mlp", "method__max_iter": 5}, TREES]
+)
+def test_oversampling_leaves_the_probabilities_those_of_the_data(given, experiment):
     """No column says anything, so the right probability of an attack is their share."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(8000, 4)).round(3)).add_prefix("f")
     frame["label"] = rng.choice(["Benign", "DoS"], len(frame), p=[0.9, 0.1])
-    run = ids_mlflow.train(data=saved(frame, "a.csv"), method=method, **QUICK).run_id
+    run = ids_mlflow.train(data=saved(frame, "a.csv"), **given).run_id
     rows = mlflow.artifacts.download_artifacts(run_id=run, artifact_path="test/predictions.csv")
     assert pd.read_csv(rows)["attack_score"].mean() == pytest.approx(0.1, abs=0.04)
 

@@ -256,13 +256,11 @@ class Settings:
     def of(self, *stages: str) -> dict[str, Any]:
         """The settings of these stages that are relevant to this method."""
         own = {name for role in BUILT_IN for name in self._settings_of(role).values()}
+        any_network = STAGE_OF.keys() - {n for each in NETWORKS.values() for n in each.settings}
         relevant = {
             "data": STAGE_OF.keys(),
             "imaging": {"method", *own},
-            "training": (STAGE_OF.keys() - {n for net in NETWORKS.values() for n in net.settings})
-            | own
-            if method_of(self.method).imager
-            else _ANY_CLASSIFIER,
+            "training": any_network | own if method_of(self.method).imager else _ANY_CLASSIFIER,
         }
         return {
             name: getattr(self, name)
