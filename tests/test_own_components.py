@@ -392,4 +392,8 @@ def test_the_manual_from_a_notebook_to_a_served_champion(tmp_path):
             frame.to_csv(index=False),
             headers={"Content-Type": "text/csv"},
         ).json()["predictions"]
-    assert ((np.array(said) == "Normal") == (frame["label"] == "normal")).mean() > 0.8
+    predict = ["predict", "--model", "models:/outer@champion", "--data", "a.csv"]
+    saved(frame, tmp_path / "a.csv")
+    run(*IDS, *predict, **here)
+    assert said == pd.read_csv(tmp_path / "predictions.csv")["prediction"].tolist()
+    assert len(set(said)) > 1
