@@ -10,6 +10,7 @@ dependencies:
       - ai-edge-litert>=2.4
       - backports.zstd>=1.0; python_version<'3.14'
       - click>=8.2
+      - communityid>=1.5
       - defusedxml>=0.7
       - filelock>=3.16
       - imbalanced-learn>=0.14

@@ -9,6 +9,11 @@ from typing import Any
 
 __version__ = "0.2.0.dev0"
 __all__ = [
+    "Detector",
+    "IdsClassifier",
+    "IdsMlflowError",
+    "Registered",
+    "Result",
     "calibrate",
     "compare",
     "evaluate",
@@ -19,11 +24,23 @@ __all__ = [
     "sweep",
     "train",
 ]
+# The module of each export that is no entry point.
+_HOMES = {
+    "Detector": "detection.detector",
+    "IdsClassifier": "estimator",
+    "IdsMlflowError": "errors",
+    "Registered": "tracking.registry",
+    "Result": "workflows.result",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name == "imaging":  # both a subpackage and, when called, the entry point
         return import_module("ids_mlflow.imaging")
     if name in __all__:
-        return getattr(import_module(f"ids_mlflow.workflows.{name}"), name)
+        return getattr(import_module(f"ids_mlflow.{_HOMES.get(name, f'workflows.{name}')}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

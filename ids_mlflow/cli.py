@@ -18,6 +18,7 @@ from ids_mlflow.datasets.source import present
 from ids_mlflow.errors import IdsMlflowError
 from ids_mlflow.settings.entry_points import ENTRY_POINTS, EntryPoint
 from ids_mlflow.settings.parameter import Parameter, as_text
+from ids_mlflow.workflows.signatures import QUIET
 
 
 @click.group(
@@ -73,7 +74,7 @@ def _command(name: str, entry: EntryPoint) -> click.Command:
     return _Command(
         name,
         callback=lambda **given: getattr(ids_mlflow, name)(**given),
-        params=[_option(*item) for item in entry.parameters.items()],
+        params=[_option(*item) for item in (entry.parameters | QUIET).items()],
         help=entry.help,
         short_help=entry.help,
         epilog="A component's own parameter goes as --method__NAME or --network__NAME."

@@ -1,4 +1,4 @@
-"""Writes the reference page from the program's own tables: `python -m ids_mlflow.reference`."""
+"""`python -m ids_mlflow.reference` writes the reference page, and the type stub with it."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +9,7 @@ from ids_mlflow.search.config import OPTIONS
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES
 from ids_mlflow.settings.entry_points import ENTRY_POINTS
 from ids_mlflow.settings.parameter import Parameter, as_text
+from ids_mlflow.stubs import stub
 
 _HEAD = """# Parameters and metrics
 
@@ -29,7 +30,7 @@ def reference_page() -> str:
     for name, entry in ENTRY_POINTS.items():
         stages = ", ".join(f"[{stage}](#{stage}-settings)" for stage in entry.stages)
         also = (
-            f" It also takes `settings`, a YAML file, and these settings: {stages}."
+            f" It also takes `settings`, a run's id or a YAML file, and these settings: {stages}."
             if stages
             else ""
         )
@@ -68,3 +69,4 @@ def _table(parameters: Mapping[str, Parameter]) -> str:
 
 if __name__ == "__main__":
     Path("docs/reference.md").write_text(reference_page(), encoding="utf-8")
+    Path("ids_mlflow/__init__.pyi").write_text(stub(), encoding="utf-8")

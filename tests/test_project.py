@@ -16,6 +16,7 @@ from ids_mlflow.errors import SettingsError
 from ids_mlflow.reference import reference_page
 from ids_mlflow.settings import resolve
 from ids_mlflow.settings.entry_points import ENTRY_POINTS
+from ids_mlflow.stubs import stub
 from ids_mlflow.workflows.entry_point import entry_point
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -37,7 +38,7 @@ def test_the_same_entry_points_everywhere():
     assert (
         set(MLPROJECT["entry_points"])
         == set(ENTRY_POINTS)
-        == set(ids_mlflow.__all__)
+        == {name for name in ids_mlflow.__all__ if name.islower()}
         <= set(cli.commands)
     )
 
@@ -50,16 +51,17 @@ def test_mlproject_cli_and_function_agree(name):
     assert declared["command"] == " ".join(
         [f"python -m ids_mlflow {name}", *(f"--{key} {{{key}}}" for key in required)]
     )
-    assert [option.name for option in cli.commands[name].params] == list(entry.parameters)
+    assert [option.name for option in cli.commands[name].params] == [*entry.parameters, "quiet"]
     function = getattr(__import__(f"ids_mlflow.workflows.{name}", fromlist=[name]), name)
-    for key, argument in inspect.signature(function).parameters.items():
+    for key, argument in inspect.signature(function.__wrapped__).parameters.items():
         if key != "given":
             assert argument.default == (
                 argument.empty if key in required else entry.own[key].default
             )
 
 
-def test_the_reference_page_is_current():
+def test_the_reference_page_and_the_stub_are_current():
+    assert (ROOT / "ids_mlflow/__init__.pyi").read_text() == stub()
     assert (ROOT / "docs/reference.md").read_text() == reference_page(), (
         "run python -m ids_mlflow.reference"
     )

@@ -4,11 +4,13 @@ import errno
 import json
 import os
 import shutil
+import tempfile
 import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +29,24 @@ _SPAN, _BLOCK = 64 << 20, 1 << 20  # bytes for a thread at a time, and for one r
 
 # By entry, the state of its files when this process found them intact, and its manifest.
 _verified: dict[Path, tuple[object, dict[str, Any]]] = {}
+_temporary: ContextVar[str | None] = ContextVar("cache", default=None)
+
+
+@contextmanager
+def temporary() -> Iterator[None]:
+    """A cache that lasts only for this block."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        token = _temporary.set(folder)
+        try:
+            yield
+        finally:
+            _temporary.reset(token)
 
 
 def root() -> Path:
-    return Path(os.environ.get("IDS_MLFLOW_CACHE") or user_cache_path("ids_mlflow")).absolute()
+    return Path(
+        _temporary.get() or os.environ.get("IDS_MLFLOW_CACHE") or user_cache_path("ids_mlflow")
+    ).absolute()
 
 
 def name_of(stage: str, *inputs: object) -> str:

@@ -11,6 +11,8 @@ from typing import TypeVar
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from ids_mlflow._utils.guest import Shared
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -36,7 +38,7 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int = 1) ->
         yield from map(work, first)
         return
     # The threads are the parallelism; a matrix product in each must not start more.
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with _one_blas_thread, ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[R]] = deque()
         for item in chain(first, items):
             pending.append(pool.submit(work, item))
@@ -50,3 +52,6 @@ def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int = 1) ->
 def _blas() -> ThreadpoolController:
     """Found once: the search goes through every loaded library, which takes milliseconds."""
     return ThreadpoolController().select(user_api="blas")
+
+
+_one_blas_thread: Shared = Shared(lambda: _blas().limit(limits=1))

@@ -14,7 +14,6 @@ from ids_mlflow.datasets.dataset import CUSTOM, Dataset, Files
 from ids_mlflow.errors import DataError, SettingsError, listing
 from ids_mlflow.readers.files import (
     FlowFile,
-    absolute,
     find_paths,
     flow_files,
     natural_order,
@@ -22,6 +21,7 @@ from ids_mlflow.readers.files import (
     skipped_files,
     told_apart,
 )
+from ids_mlflow.readers.places import absolute, short_name
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Source:
     def name(self, role: str = "train") -> str:
         """The data set's; or that of the file, folder or glob that the user gave."""
         wheres = (file.where for file in self.files if file.role == role and file.where)
-        return Path(next(wheres, CUSTOM)).name if self.dataset == CUSTOM else self.dataset
+        return short_name(next(wheres, CUSTOM)) if self.dataset == CUSTOM else self.dataset
 
     def skipped(self) -> dict[str, str]:
         """What lies among the user's files and is no table, with the reason."""

@@ -23,7 +23,8 @@ from ids_mlflow.settings import Settings
 
 def check_trainable(prepared: Prepared, settings: Settings) -> None:
     """Raise now what would otherwise be raised after training."""
-    check_sizes(prepared.val, prepared.test)
+    if len(prepared.test.rows):  # else no score is reported
+        check_sizes(prepared.val, prepared.test)
     _costs(prepared, settings)
     if settings.false_alarm_rate:
         check_enough(benign_flows(prepared), settings.false_alarm_rate)

@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 class IdsEvaluator(ModelEvaluator):
     @classmethod
     def can_evaluate(cls, *, model_type: str | None, evaluator_config: Any, **_: Any) -> bool:
-        return model_type == "classifier" and _was_asked_for()
+        """Only when named, or we would take part in other projects' evaluations."""
+        from ids_mlflow.tracking.internals import is_offered_to_all_evaluators
+
+        return model_type == "classifier" and not is_offered_to_all_evaluators()
 
     def evaluate(
         self,
@@ -80,15 +83,3 @@ class IdsEvaluator(ModelEvaluator):
         if rows:
             write_predictions(folder / "predictions", outcome)
         return metrics
-
-
-def _was_asked_for() -> bool:
-    """With no `evaluators=`, MLflow offers every evaluation to every plugin, other projects' too.
-
-    It does so from this one function, which asks nothing of an evaluator that the user has named.
-    """
-    from traceback import walk_stack
-
-    return all(
-        frame.f_code.co_name != "resolve_evaluators_and_configs" for frame, _ in walk_stack(None)
-    )

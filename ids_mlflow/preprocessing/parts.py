@@ -15,7 +15,7 @@ MIN_TRAINING_ROWS = 30
 
 
 def choose_parts(
-    table: Table, cleaned: Cleaned, groups: np.ndarray, settings: Settings
+    table: Table, cleaned: Cleaned, groups: np.ndarray, settings: Settings, tested: bool = True
 ) -> tuple[dict[str, Part], list[str]]:
     """The parts, and what the user should know of how they were chosen.
 
@@ -23,7 +23,7 @@ def choose_parts(
     """
     y = cleaned.y
     where = np.array([PARTS.index(role) for role in table.roles], np.int8)[table.file]
-    with_val, with_test = "val" not in table.roles, "test" not in table.roles
+    with_val, with_test = "val" not in table.roles, tested and "test" not in table.roles
     if settings.split == "time":
         times = table.times()
         cleaned.drop((where == TRAIN) & np.isnan(times), "no time")
@@ -70,7 +70,10 @@ def choose_parts(
             rows, counts = rows[order], counts[order]
             cleaned.dropped["duplicate"] += int(counts.sum()) - len(rows)
         parts[PARTS[number]] = Part(rows, y[rows], counts)
-    _check(parts, cleaned.classes)
+    if not tested and len(parts["val"].y) < MIN_ROWS and not settings.false_alarm_rate:
+        notes.append("The rows are too few to set some aside, so all are trained on")
+        parts["train"] = parts["val"] = Part.join([parts["train"], parts["val"]])
+    _check(parts, cleaned.classes, tested)
     return parts, notes
 
 
@@ -94,9 +97,9 @@ def _sides(y: np.ndarray) -> list[int]:
     return np.bincount(y > 0, minlength=2).tolist()
 
 
-def _check(parts: dict[str, Part], classes: list[str]) -> None:
+def _check(parts: dict[str, Part], classes: list[str], tested: bool) -> None:
     sizes = {name: len(part.rows) for name, part in parts.items()}
-    if sizes["train"] < MIN_TRAINING_ROWS or not all(sizes.values()):
+    if tested and (sizes["train"] < MIN_TRAINING_ROWS or not all(sizes.values())):
         counts = ", ".join(f"{size} to {name}" for name, size in sizes.items())
         raise DataError(f"too few distinct rows ({counts}); give more flows")
     trained = np.unique(parts["train"].y)

@@ -29,21 +29,22 @@ from ids_mlflow.stored.state import save_state, write_record
 _IRRELEVANT = ("recipe", *PATHS)
 
 
-def prepare(table: Table, settings: Settings, stated: Stated) -> Prepared:
+def prepare(table: Table, settings: Settings, stated: Stated, tested: bool = True) -> Prepared:
+    """Unless the model is to be `tested`, no rows are set aside for that."""
     relevant = {k: v for k, v in settings.of("data").items() if k not in _IRRELEVANT}
-    name = cache.name_of("prepared", table.folder.name, relevant)
+    name = cache.name_of("prepared", table.folder.name, relevant, tested)
     return Prepared(
-        table, cache.entry(name, partial(_build, table, settings, stated), table.folder)
+        table, cache.entry(name, partial(_build, table, settings, stated, tested), table.folder)
     )
 
 
-def _build(table: Table, settings: Settings, stated: Stated, folder: Path) -> None:
+def _build(table: Table, settings: Settings, stated: Stated, tested: bool, folder: Path) -> None:
     # Only training rows may show a second label, but without one other rows count as equal.
     disguised: dict[str, str] = {}
     while True:
         cleaned = clean(table, settings, stated, [*disguised])
         groups = group_equal_rows(table, cleaned.columns)
-        parts, notes = choose_parts(table, cleaned, groups, settings)
+        parts, notes = choose_parts(table, cleaned, groups, settings, tested)
         suspects = [at for k, at in unlisted(table, cleaned.columns).items() if k not in table.kept]
         if not suspects or not (found := second_labels(table, parts["train"], suspects)):
             break

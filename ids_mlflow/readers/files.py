@@ -22,6 +22,7 @@ from typing import IO, Any
 from ids_mlflow._utils import cache
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.readers import limits
+from ids_mlflow.readers.places import places
 from ids_mlflow.readers.selection import HEAD_BYTES, select, suffix_of
 
 BLOCK_BYTES = 4 << 20
@@ -85,7 +86,9 @@ class FlowFile:
 
 def find_paths(where: str) -> list[Path]:
     """The files that a path, folder or glob stands for, in natural order of their names."""
-    _, paths, skipped = _survey(where)
+    if len(parts := places(where)) > 1:
+        return sorted({path for part in parts for path in find_paths(part)}, key=natural_order)
+    _, paths, skipped = _survey(*parts)
     if not paths:
         seen = listing((f"{name} ({why})" for name, why in skipped.items()), 3)
         found = f"no table in it, only {seen}" if skipped else "no such file, or no table in it"
@@ -95,17 +98,13 @@ def find_paths(where: str) -> list[Path]:
 
 def skipped_files(where: str) -> dict[str, str]:
     """The files and archive members under a path, folder or glob that are not read, and why."""
-    top, paths, skipped = _survey(where)
+    if len(parts := places(where)) > 1:
+        return {name: why for part in parts for name, why in skipped_files(part).items()}
+    top, paths, skipped = _survey(*parts)
     for path in filter(_is_zip, paths):
         name = path.relative_to(top).as_posix()
         skipped |= {f"{name}/{member}": why for member, why in _members(path)[1].items()}
     return skipped
-
-
-def absolute(where: str) -> str:
-    """The same path, folder or glob from any working folder."""
-    path = Path(where).expanduser()
-    return str(path.absolute() if path.exists() else glob.escape(str(Path.cwd())) / path)
 
 
 def flow_files(path: Path) -> list[FlowFile]:

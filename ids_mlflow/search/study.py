@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -17,14 +16,15 @@ from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from ids_mlflow._utils import cache
+from ids_mlflow._utils.guest import errors_only, ignoring, while_visiting
 from ids_mlflow._utils.plaintext import redacted, without_passwords
 from ids_mlflow._utils.writable import check_database
 from ids_mlflow.errors import ModelError, SettingsError, StoreError
 from ids_mlflow.tracking.database import create_whole
 from ids_mlflow.tracking.liveness import end_if_running
 
-optuna.logging.set_verbosity(optuna.logging.ERROR)
-warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+while_visiting(errors_only, "optuna")
+while_visiting(ignoring, optuna.exceptions.ExperimentalWarning)
 
 _HEARTBEAT, _GRACE = 2, 15  # seconds
 _FIRST_FAILURES = 5
@@ -175,7 +175,8 @@ def retry_failures(study: optuna.Study) -> None:
             _requeue(study, trial)
 
 
-_requeue = RetryHeartbeatStaleTrialCallback()
+with ignoring(optuna.exceptions.ExperimentalWarning):
+    _requeue = RetryHeartbeatStaleTrialCallback()
 
 
 def _bury(study: optuna.Study, trial: FrozenTrial) -> None:

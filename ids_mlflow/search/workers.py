@@ -13,11 +13,14 @@ from math import ceil, inf
 
 from mlflow.exceptions import MlflowException
 
-from ids_mlflow._utils.console import say
+from ids_mlflow._utils.console import QUIET_VARIABLE, is_quiet, say
+from ids_mlflow._utils.guest import environment, visit, while_visiting
 from ids_mlflow._utils.parallel import cores
 from ids_mlflow._utils.plaintext import without_passwords
 from ids_mlflow._utils.process import own_process
 from ids_mlflow.errors import IdsMlflowError, SettingsError
+
+while_visiting(environment, RAY_USAGE_STATS_ENABLED=0)
 
 Work = Callable[[], object]
 _THREAD_VARIABLES = (
@@ -27,13 +30,12 @@ _THREAD_VARIABLES = (
 
 def run_locally(work: Work, count: int) -> None:
     share = str(max(1, cores() // count))
-    environment = (
-        os.environ | dict.fromkeys(_THREAD_VARIABLES, share) | {"TF_NUM_INTEROP_THREADS": "1"}
-    )
+    variables = os.environ | dict.fromkeys(_THREAD_VARIABLES, share)
+    variables |= {"TF_NUM_INTEROP_THREADS": "1", QUIET_VARIABLE: str(int(is_quiet()))}
     # Sessions of their own, so that Ctrl-C reaches each once, through its pipe.
     command = [sys.executable, "-m", __name__]
     workers = [
-        subprocess.Popen(command, stdin=subprocess.PIPE, env=environment, start_new_session=True)
+        subprocess.Popen(command, stdin=subprocess.PIPE, env=variables, start_new_session=True)
         for _ in range(count)
     ]
     try:
@@ -65,7 +67,6 @@ def run_on_ray(work: Work, count: int) -> None:
             "executor=ray needs Ray; install this package with the extra [ray]"
         ) from error
 
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         ray.init(
             os.environ.get("RAY_ADDRESS", "auto"),
@@ -99,7 +100,8 @@ def run_on_ray(work: Work, count: int) -> None:
 
 def _serve(work: Work) -> None:
     try:
-        work()
+        with visit:
+            work()
     except (IdsMlflowError, OSError, MlflowException) as error:
         say(f"A worker stopped: {without_passwords(str(error))}")
 

@@ -22,7 +22,7 @@ class EntryPoint:
         return self.own | file | {name: p for name, p in shared.items() if name not in self.own}
 
 
-_SETTINGS_FILE = Parameter("A YAML file of settings, such as a sweep's best. Explicit ones win.")
+_SETTINGS_FILE = Parameter("A run's id, or a YAML file of settings. Explicit ones win.")
 _FROM_RUN = Parameter("The id of a preprocess or imaging run to go on from.")
 _REGISTER = Parameter("Register the model under this name.")
 _MODEL = Parameter("A model URI, such as models:/NAME@champion, or a run id.", required=True)

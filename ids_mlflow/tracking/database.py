@@ -12,6 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from ids_mlflow._utils.plaintext import redacted, without_passwords
 from ids_mlflow._utils.writable import check_database, sqlite_file
 from ids_mlflow.errors import StoreError
+from ids_mlflow.tracking.internals import create_tables, is_of_another_version
 
 # MLflow and Optuna fill these while they set a store up.
 _BOOKKEEPING = {"alembic_version", "version_info", "workspaces"}
@@ -21,25 +22,22 @@ def prepare_store(url: str) -> None:
     """Call this before MLflow opens the store, since that migrates one that lacks a table."""
     if url.partition(":")[0].partition("+")[0] not in DATABASE_ENGINES:
         return
-    from mlflow.store.db import utils
 
     def new_store() -> Engine:
         check_database(url)
         engine = create_engine("sqlite://")
-        utils._initialize_tables(engine)
+        create_tables(engine)
         return engine
 
     try:
         create_whole(url, new_store)
-        engine = utils.create_sqlalchemy_engine(url)
-        found = utils._get_schema_version(engine)
-        engine.dispose()
+        outdated = is_of_another_version(url)
     except (SQLAlchemyError, sqlite3.Error, ImportError, ValueError) as error:
         cause = without_passwords(str(error).partition("\n")[0], url)
         raise StoreError(
             f"cannot open the store {redacted(url)} ({cause}); check MLFLOW_TRACKING_URI"
         ) from None
-    if found and found != utils._get_latest_schema_revision():
+    if outdated:
         raise StoreError(
             f"the store {redacted(url)} is from another MLflow than this {mlflow.__version__}, and "
             f"was left as it is; install one version for both, such as mlflow=={mlflow.__version__}"

@@ -65,6 +65,16 @@ def write_settings(path: Path, settings: dict[str, Any]) -> None:
     path.write_text(yaml.safe_dump(plain, sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 
+def settings_of_run(run_id: str) -> dict[str, Any]:
+    """Those that it ran with; of a sweep, the best that it found."""
+    root = get_run(run_id).info.artifact_uri
+    files = {file.path for file in client().list_artifacts(run_id)}
+    for name in ("best_settings.yaml", "settings.yaml"):
+        if name in files:
+            return yaml.safe_load(mlflow.artifacts.load_text(f"{root}/{name}"))
+    raise ModelError(f"settings: run {run_id} has none; give one that trained or prepared data")
+
+
 def publish_stages(
     run: Run, source: Source, settings: dict[str, Any], folders: Iterable[Path]
 ) -> None:

@@ -1,6 +1,7 @@
 """A run that is logged in few requests, never stays RUNNING, and outlives its store."""
 
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -165,10 +166,7 @@ def _finish(run: Run, outbox: Outbox) -> None:
 
 def _named_by_user(name: str | None) -> bool:
     """As with `mlflow run --run-name`. MLflow's own names are like `calm-owl-123`."""
-    from mlflow.utils import name_utils
-
-    first, _, rest = (name or "").partition("-")
-    return not (first in name_utils._GENERATOR_PREDICATES and rest.rpartition("-")[2].isdigit())
+    return not re.fullmatch(r"[a-z]+-[a-z]+-\d{1,3}|", name or "")
 
 
 def _text(value: Any) -> str:

@@ -3,11 +3,10 @@
 Its calls cannot be cut short, so they are made from threads that nobody has to wait for.
 """
 
-import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import copy_context
 from functools import partial
 from threading import Lock, Thread
@@ -19,6 +18,7 @@ from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
 
 from ids_mlflow._utils.console import say
+from ids_mlflow._utils.guest import environment
 from ids_mlflow._utils.plaintext import redacted
 from ids_mlflow.errors import StoreError
 
@@ -104,14 +104,6 @@ def settle(future: Future[T], call: Callable[[], T]) -> None:
         future.set_exception(error)
 
 
-@contextmanager
-def impatient(retries: int, seconds: int) -> Iterator[None]:
+def impatient(retries: int, seconds: int) -> AbstractContextManager[None]:
     """For the calls that are bound to the caller's thread. MLflow has no arguments for this."""
-    limits = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": retries, "MLFLOW_HTTP_REQUEST_TIMEOUT": seconds}
-    unset = {name: str(value) for name, value in limits.items() if name not in os.environ}
-    os.environ.update(unset)
-    try:
-        yield
-    finally:
-        for name in unset:
-            os.environ.pop(name, None)
+    return environment(MLFLOW_HTTP_REQUEST_MAX_RETRIES=retries, MLFLOW_HTTP_REQUEST_TIMEOUT=seconds)

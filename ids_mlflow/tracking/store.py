@@ -1,6 +1,5 @@
 """The tracking store: open it quietly and safely, and find runs in it."""
 
-import logging
 import os
 from collections.abc import Callable
 from functools import cache as once
@@ -13,18 +12,22 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from ids_mlflow._utils import cache
+from ids_mlflow._utils.guest import environment, errors_only, while_visiting
 from ids_mlflow._utils.plaintext import redacted
 from ids_mlflow._utils.writable import check_cache
 from ids_mlflow.errors import ModelError
 from ids_mlflow.tracking.database import prepare_store
+from ids_mlflow.tracking.internals import active_experiment
 from ids_mlflow.tracking.server import Server, Watched
 
-os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
-os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
-os.environ.setdefault("MLFLOW_LOG_UV_FILES", "false")
-for _name in ("mlflow", "alembic"):
-    if "MLFLOW_LOGGING_LEVEL" not in os.environ:
-        logging.getLogger(_name).setLevel(logging.ERROR)
+while_visiting(
+    environment,
+    MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR="false",
+    MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT="true",
+    MLFLOW_LOG_UV_FILES="false",
+)
+if "MLFLOW_LOGGING_LEVEL" not in os.environ:
+    while_visiting(errors_only, "mlflow", "alembic")
 
 T = TypeVar("T")
 
@@ -80,11 +83,9 @@ def get_run(run_id: str) -> Run:
 
 
 def current_experiment() -> str:
-    from mlflow.tracking.fluent import _get_experiment_id
-
     client()
     active = mlflow.active_run()
-    return active.info.experiment_id if active else _get_experiment_id() or "0"
+    return active.info.experiment_id if active else active_experiment() or "0"
 
 
 def search(experiment: str, condition: str) -> list[Run]:

@@ -1,15 +1,15 @@
 """The `calibrate` entry point."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
-from ids_mlflow._utils.console import say
+from ids_mlflow._utils.console import say, show
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.batches import say_counts, say_skipped
 from ids_mlflow.detection.benign import benign_signals
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.storage import load_detector
 from ids_mlflow.errors import listing
+from ids_mlflow.readers.places import short_name
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import detector_folder, log_detector, run_of
@@ -67,7 +67,7 @@ def calibrate(
             if trained
             else {}
         )
-        with tracked("calibrate", f"calibrate {origin.method} on {Path(data).name}") as run:
+        with tracked("calibrate", f"calibrate {origin.method} on {short_name(data)}") as run:
             run.params({"model": model, "data": data, "false_alarm_rate": rule.false_alarm_rate})
             run.params({"dataset": source.name(), "method": origin.method, "task": origin.task})
             run.tags({"ids.calibrated_from": model, **marks})
@@ -75,7 +75,7 @@ def calibrate(
             TrainedOn.of(trained).log(run)
             run.metrics(metrics)
             uri = log_detector(run, detector, folder).uri
-    print(
+    show(
         f"Of {len(logits):,} benign flows, {metrics['flagged_before']:.2%} were flagged "
         f"and now {metrics['flagged_after']:.2%} are"
     )

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ids_mlflow._utils import cache
-from ids_mlflow._utils.console import say, show_table
+from ids_mlflow._utils.console import say, show, show_table
 from ids_mlflow.components import distinct
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.fit import check_trainable
@@ -84,7 +84,7 @@ def compare(
         parent.params({"method": comparison.best})
         parent.tags({"mlflow.note.content": comparison.verdict()})
     show_table(comparison.table())
-    print(comparison.verdict())
+    show(comparison.verdict())
     return show_run(parent, Result(parent.id, metrics))
 
 

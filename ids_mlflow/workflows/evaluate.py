@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from ids_mlflow.detection.labelled import Labelled, predict_labelled
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
+from ids_mlflow.readers.places import short_name
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs
@@ -60,7 +60,7 @@ def evaluate(
         )
 
     origin = detector.origin
-    with tracked("evaluate", f"evaluate {origin.method} on {Path(data).name}") as run:
+    with tracked("evaluate", f"evaluate {origin.method} on {short_name(data)}") as run:
         given = {
             "model": model,
             "data": data,

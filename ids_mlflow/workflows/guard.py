@@ -3,8 +3,9 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
+from ids_mlflow._utils.guest import visit, while_visiting
 from ids_mlflow._utils.plaintext import without_passwords
 from ids_mlflow._utils.writable import check_cache, check_database
 from ids_mlflow.errors import IdsMlflowError
@@ -14,7 +15,7 @@ from ids_mlflow.errors import IdsMlflowError
 def guarded() -> Iterator[None]:
     check_cache()
     check_database(_tracking_uri())
-    with _no_autologging(), _no_secrets_in_errors():
+    with visit, _no_secrets_in_errors():
         yield
 
 
@@ -24,21 +25,16 @@ def _tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db"
 
 
-@contextmanager
-def _no_autologging() -> Iterator[None]:
+def _no_autologging() -> AbstractContextManager[None]:
     """Under the caller's `mlflow.autolog()`, each estimator that we fit would log a model."""
     if "mlflow" not in sys.modules:
-        yield
-        return
-    from mlflow.utils import autologging_utils as autologging
+        return nullcontext()
+    from ids_mlflow.tracking.internals import no_autologging
 
-    # Its `disable_autologging` sets this too, but does not put back what it found.
-    before = autologging._AUTOLOGGING_GLOBALLY_DISABLED
-    autologging._AUTOLOGGING_GLOBALLY_DISABLED = True
-    try:
-        yield
-    finally:
-        autologging._AUTOLOGGING_GLOBALLY_DISABLED = before
+    return no_autologging()
+
+
+while_visiting(_no_autologging)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
 
+from ids_mlflow._utils.console import show
 from ids_mlflow._utils.output import is_standard_output, table_writer
 from ids_mlflow._utils.plaintext import safe_names
 from ids_mlflow._utils.stopwatch import Stopwatch
@@ -13,6 +14,7 @@ from ids_mlflow.detection.batches import say_skipped
 from ids_mlflow.detection.streaming import Tally, score_files
 from ids_mlflow.errors import SettingsError, listing
 from ids_mlflow.readers.files import find_paths, flow_files, skipped_files
+from ids_mlflow.readers.places import short_name
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.runs import tracked
@@ -44,10 +46,10 @@ def predict(
             with timed("scoring"):
                 files = [file for path in paths for file in flow_files(path)]
                 tally = score_files(detector, files, write, explain, stated)
-        print(*_summary(tally, target), sep="\n")
+        show(*_summary(tally, target))
         say_skipped(skipped_files(data))
         metrics = _metrics(tally) | timed.seconds
-        with tracked("predict", f"predict {Path(data).name}") as run:
+        with tracked("predict", f"predict {short_name(data)}") as run:
             run.params(
                 {
                     "model": model,

@@ -6,6 +6,7 @@ from contextlib import suppress
 from mlflow.entities import Run
 from mlflow.entities.model_registry import ModelVersion
 
+from ids_mlflow._utils.console import show
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.errors import ModelError, SettingsError
@@ -130,5 +131,5 @@ def _experiment_id(name: str | None) -> str:
 
 def _shown(registered: Registered) -> Registered:
     name, alias = registered.name, registered.alias
-    print(f"Version {registered.version} is models:/{name}@{alias}: {registered.reason}")
+    show(f"Version {registered.version} is models:/{name}@{alias}: {registered.reason}")
     return registered

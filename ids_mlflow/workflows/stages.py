@@ -25,7 +25,7 @@ from ids_mlflow.preprocessing.clean import kept_labels
 from ids_mlflow.preprocessing.prepare import prepare
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.table import Table
-from ids_mlflow.readers.files import absolute
+from ids_mlflow.readers.places import short_name
 from ids_mlflow.reporting.data_report import as_lines
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings import Settings, parse, resolve, stage_of
@@ -44,7 +44,9 @@ class Stages:
     folders: dict[str, Path] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, settings: Settings, source: Source, timed: Stopwatch | None = None) -> Self:
+    def of(
+        cls, settings: Settings, source: Source, timed: Stopwatch | None = None, tested: bool = True
+    ) -> Self:
         timed = timed or Stopwatch()
         stated, seed = stated_in(settings), settings.split_seed if settings.max_rows else 0
         with timed("reading"):
@@ -52,7 +54,7 @@ class Stages:
                 source, Reading(stated, settings.max_rows, seed, settings.split == "time")
             )
         with timed("preprocessing"):
-            prepared = prepare(table, settings, stated)
+            prepared = prepare(table, settings, stated, tested)
         prepared.report["skipped_files"] = source.skipped()
         return cls(
             settings,
@@ -103,7 +105,7 @@ class Stages:
 
 def data_name(settings: Settings) -> str:
     own = settings.data and settings.dataset in (None, CUSTOM)
-    return Path(absolute(settings.data or "")).name if own else str(settings.dataset)
+    return short_name(settings.data or "") if own else str(settings.dataset)
 
 
 def stated_in(settings: Settings) -> Stated:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ids_mlflow._utils.console import show_table
+from ids_mlflow._utils.console import show, show_table
 from ids_mlflow.evaluation.metrics import by_flow_key, differs_by_flow
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.ui import directions
@@ -32,10 +32,10 @@ def show_scores(metrics: dict[str, float]) -> None:
 
 
 def show_run(run: Run, result: Result) -> Result:
-    print(f"Run:   {run.id}")
+    show(f"Run:   {run.id}")
     if result.model_uri:
-        print(f"Model: {result.model_uri}")
-    print(directions(run.experiment))
+        show(f"Model: {result.model_uri}")
+    show(directions(run.experiment))
     return result
 
 
@@ -43,12 +43,12 @@ def explain_gap(stages: Stages, metrics: dict[str, float], unseen: np.ndarray | 
     if metrics["val_accuracy"] - metrics["test_accuracy"] < 0.02:
         return
     if unseen is not None and unseen.mean() > 0.005:
-        print(
+        show(
             "Test is below validation because the test flows are other traffic: "
             f"{unseen.mean():.0%} of them are attack types that training never saw."
         )
     elif stages.settings.split != "random":
-        print(
+        show(
             "Test is below validation because the test flows come from another capture than the "
             "training flows."
         )

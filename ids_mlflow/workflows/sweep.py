@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +13,7 @@ from optuna.trial import FrozenTrial, TrialState
 from ids_mlflow._utils.console import say, show_table
 from ids_mlflow.detection.fit import check_trainable
 from ids_mlflow.errors import ModelError, SettingsError, listing
+from ids_mlflow.readers.places import absolute
 from ids_mlflow.search import report
 from ids_mlflow.search.config import COST, Config, read_config
 from ids_mlflow.search.figures import draw_study
@@ -113,7 +113,7 @@ def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], 
             raise SettingsError(f"every setting that {plan.name} searches is fixed by the command")
     base = plan.fixed | given | settings.rows()
     # A worker may start in another folder.
-    base |= {name: str(Path(base[name]).expanduser().absolute()) for name in PATHS if base[name]}
+    base |= {name: absolute(base[name]) for name in PATHS if base[name]}
     check_extremes(space, base)
     stages = Stages.of(settings, source).announce()
     check_trainable(stages.prepared, settings)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ids_mlflow._utils.console import show
 from ids_mlflow.detection.fit import check_trainable
 from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.result import Result
@@ -29,5 +30,5 @@ def train(*, from_run: str | None = None, register: str | None = None, **given: 
     if register:
         promote(register, run.id)
     if stages.prepared.dataset.synthetic:
-        print(f"These flows were synthetic. For real ones: {command()} train --dataset nsl-kdd")
+        show(f"These flows were synthetic. For real ones: {command()} train --dataset nsl-kdd")
     return result

@@ -33,11 +33,11 @@ class CNN(Classifier):
     @classmethod
     def fit(cls, training: Training) -> Self:
         with training.timed("loading_tensorflow"):
-            from ids_mlflow.classifiers.cnn.backend import DEVICE
+            from ids_mlflow.classifiers.cnn.backend import DEVICE, seeded
             from ids_mlflow.classifiers.cnn.loop import inference, train_network
 
         assert training.imager is not None
-        with training.timed("training"):
+        with training.timed("training"), seeded(training.settings.seed):
             model, metrics = train_network(training, training.imager)
         self = cls(training.imager, inference(model), model)
         self.metrics, self.tags = metrics, {"ids.hardware.device": DEVICE}

@@ -25,8 +25,6 @@ _FEWEST_STEPS = 40  # per epoch, however low the effort: fewer would tell settin
 def train_network(training: Training, imager: Imager) -> tuple[Any, dict[str, float]]:
     """The Keras model, at the epoch and prior correction with the best validation accuracy."""
     prepared, settings, train = training.prepared, training.settings, training.rows
-    keras.backend.clear_session()
-    keras.utils.set_random_seed(settings.seed)
     prepared.keep_features_if_small()
 
     def images(rows: np.ndarray) -> np.ndarray:
