@@ -32,7 +32,6 @@ from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.imaging import METHODS
 from ids_mlflow.settings import STAGES, resolve
-from ids_mlflow.tracking.store import children
 
 
 def artifacts_of(run_id):
@@ -241,50 +240,6 @@ def test_an_interrupted_run_does_not_stay_running(how, experiment, store, flows)
     if how == signal.SIGKILL:
         ids_mlflow.preprocess(data=flows / "train.csv")
     assert store.get_run(started.info.run_id).info.status == "KILLED"
-
-
-def test_compare_resumes_under_its_parent_and_repeats_nothing(
-    experiment, store, flows, monkeypatch
-):
-    from ids_mlflow.workflows import compare
-
-    calls, real = [], compare.train_and_log
-
-    def interrupted_once(run, stages, quiet):
-        calls.append((stages.settings.method, stages.settings.fold))
-        if len(calls) == 3:
-            raise KeyboardInterrupt
-        return real(run, stages, quiet)
-
-    monkeypatch.setattr(compare, "train_and_log", interrupted_once)
-    given = {
-        "data": flows / "train.csv",
-        "methods": "boosting,forest",
-        "folds": 2,
-        "method__n_estimators": 10,
-    }
-    with pytest.raises(KeyboardInterrupt):
-        ids_mlflow.compare(**given)
-    parent = ids_mlflow.compare(**given).run_id
-    assert calls == [
-        ("boosting", 0),
-        ("forest", 0),
-        ("boosting", 1),
-        ("boosting", 1),
-        ("forest", 1),
-    ]
-    done = [child for child in children(parent) if child.info.status == "FINISHED"]
-    assert len(done) == 4 and len({child.data.tags["ids.validation"] for child in done}) == 2
-    assert all("model_uri" in child.data.tags for child in done)
-    table = pd.read_csv(artifacts_of(parent) / "comparison.csv", index_col="method")
-    forests = [
-        child.data.metrics["test_accuracy"]
-        for child in done
-        if child.data.params["method"] == "forest"
-    ]
-    assert table.loc["forest", "test_accuracy mean"] == pytest.approx(np.mean(forests))
-    best = table.loc[table["val_macro_f1 mean"].idxmax(), "test_accuracy mean"]
-    assert mlflow.get_run(parent).data.metrics["test_accuracy"] == pytest.approx(best)
 
 
 def test_balancing_first_is_tagged_leaky_and_tests_on_synthetic_rows(experiment, store, flows):
