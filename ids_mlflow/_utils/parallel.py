@@ -11,10 +11,13 @@ from typing import TypeVar
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
-from ids_mlflow._utils.guest import Shared
+from ids_mlflow._utils.guest import Shared, environment, while_visiting
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+# OpenMP's threads wait by spinning, which makes XGBoost many times slower once a core is busy.
+while_visiting(environment, GOMP_SPINCOUNT=1000)
 
 
 @cache

@@ -12,7 +12,8 @@ from ids_mlflow._utils.guest import visit
 
 def own_process() -> None:
     _unwind_on_signals()
-    visit.__enter__()  # for good
+    visit.__enter__()
+    atexit.register(visit.__exit__)
     # Our libraries make many objects that stay. Searching them for garbage, again and again
     # while they load and once more at exit, takes a quarter of a short command's time.
     gc.set_threshold(50_000)
