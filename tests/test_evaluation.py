@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as reference
+from sklearn.calibration import calibration_curve
 
 from ids_mlflow._utils.plaintext import for_markdown, safe_names, without_passwords
 from ids_mlflow.evaluation.comparison import Comparison
@@ -15,6 +16,7 @@ from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.reporting.predictions import write_predictions
 from ids_mlflow.reporting.score_figures import draw_outcome
 from ids_mlflow.schema.layout import layout_named
+from ids_mlflow.settings.entry_points import ENTRY_POINTS
 
 
 @given(st.integers(0, 10**6), st.integers(2, 6))
@@ -37,6 +39,45 @@ def test_metrics_equal_scikit_learns(seed, count):
         }
         assert {name: found[prefix + name] for name in expected} == pytest.approx(expected)
     assert found["recall/b"] == pytest.approx((said[y == 1] == 1).mean())
+
+
+@given(st.integers(0, 10**6))
+def test_the_calibration_error_is_that_of_scikit_learns_curve(seed):
+    rng = np.random.default_rng(seed)
+    shares, y = rng.dirichlet([0.5] * 3, 200), rng.integers(0, 4, 200)
+    top, right = shares.max(axis=1), shares.argmax(axis=1) == y
+    accuracy, confidence = calibration_curve(right, top, n_bins=15)
+    rows = np.histogram(top, 15, (0, 1))[0]
+    found = all_metrics(Outcome(list("abcd"), y, y, probabilities=shares), "")
+    expected = np.average(abs(accuracy - confidence), weights=rows[rows > 0])
+    assert found["calibration_error"] == pytest.approx(expected)
+
+
+def test_rows_without_an_attack_are_scored_and_drawn(tmp_path):
+    said = np.array([0, 0, 0, 1])
+    outcome = Outcome(["Benign", "Attack"], 0 * said, said, said * 1.0, np.eye(2)[said])
+    draw_outcome(tmp_path, outcome)
+    assert all_metrics(outcome, "")["fpr"] == 0.25 and (tmp_path / "reliability.png").exists()
+    assert (tmp_path / "per_class.csv").read_text().splitlines() == [
+        "class,precision,recall,f1,flagged,support",
+        "Benign,1.0,0.75,0.8571,0.25,4",
+        "Attack,0.0,,0.0,,0",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "seeds"),
+    [
+        (3, (0, 1, 2)),
+        ("2", (0, 1)),
+        ([7], (7,)),
+        ("7,", (7,)),
+        ("4,9", (4, 9)),
+        (range(5, 6), (5,)),
+    ],
+)
+def test_seeds_are_a_count_or_a_list(given, seeds):
+    assert ENTRY_POINTS["compare"].own["seeds"].parse("seeds", given) == seeds
 
 
 def test_cost_has_a_row_per_true_class_and_undefined_scores_are_absent():

@@ -1,6 +1,7 @@
 """Scores as fractions. One that the rows leave undefined is left out, not reported as zero."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,22 @@ METRICS = {
     "cost": "The mean cost per row under the KDD Cup 99 matrix; KDD's five classes only.",
 }
 LOWER_IS_BETTER = ("fnr", "fpr", "cost", "microseconds_per_flow")
+PER_CLASS = ("precision", "recall", "f1", "flagged", "support")
 MUCH = 0.01  # as a difference between two scores
+_BINS = 15
+
+
+class Reliability(NamedTuple):
+    """Rows in bins of equal width, by the probability of their most likely class."""
+
+    confidence: np.ndarray  # that probability's mean
+    accuracy: np.ndarray  # how often that class is right
+    rows: np.ndarray
+
+    @property
+    def error(self) -> float:
+        """The expected calibration error of Naeini, Cooper and Hauskrecht, 2015."""
+        return float(np.average(np.abs(self.confidence - self.accuracy), weights=self.rows))
 
 
 def merit(metric: str, value: float) -> float:
@@ -65,23 +81,41 @@ def scores(outcome: Outcome, weights: np.ndarray | None = None) -> dict[str, flo
     return found
 
 
+def reliability(y: np.ndarray, probabilities: np.ndarray) -> Reliability:
+    """Without the empty bins.
+
+    >>> round(reliability(np.array([0, 1]), np.array([[0.9, 0.1], [0.9, 0.1]])).error, 6)
+    0.4
+    """
+    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
+    bins = np.minimum(confidence * _BINS, _BINS - 1).astype(int)
+    rows = np.bincount(bins)
+    means = (np.bincount(bins, values)[rows > 0] / rows[rows > 0] for values in (confidence, right))
+    return Reliability(next(means), next(means), rows[rows > 0])
+
+
+def per_class(outcome: Outcome) -> dict[str, dict[str, float]]:
+    """By class: precision, recall, F1, the share that is flagged as any attack, and the rows."""
+    matrix, found = outcome.confusion(), {}
+    for at, name in enumerate(outcome.classes):
+        hits, true, said = matrix[at, at], matrix[at].sum(), matrix[:, at].sum()
+        ratios = {
+            "precision": (hits, said),
+            "recall": (hits, true),
+            "f1": (2 * hits, true + said),
+            "flagged": (true - matrix[at, 0], true),
+        }
+        found[name] = _divide(ratios) | {"support": int(true)}
+    return found
+
+
 def all_metrics(outcome: Outcome, prefix: str) -> dict[str, float]:
     """Everything that a run logs about an outcome, under keys such as `test_recall/DoS`."""
-    matrix = outcome.confusion()
-    ratios = {}
-    for name, hits, true, said in zip(
-        safe_names(outcome.classes),
-        np.diag(matrix),
-        matrix.sum(axis=1),
-        matrix.sum(axis=0),
-        strict=True,
-    ):
-        ratios[f"recall/{name}"] = (hits, true)
-        ratios[f"precision/{name}"] = (hits, said)
-        ratios[f"f1/{name}"] = (2 * hits, true + said)
-    found = (
-        scores(outcome) | _divide(ratios) | _recall_by_familiarity(outcome, np.ones_like(outcome.y))
-    )
+    found = scores(outcome) | _recall_by_familiarity(outcome, np.ones_like(outcome.y))
+    for name, own in zip(safe_names(outcome.classes), per_class(outcome).values(), strict=True):
+        found |= {f"{score}/{name}": value for score, value in own.items()}
+    if outcome.probabilities is not None:
+        found["calibration_error"] = reliability(outcome.y, outcome.probabilities).error
     if (counts := outcome.counts) is not None:
         by_flow = scores(outcome, counts) | _recall_by_familiarity(outcome, counts)
         found |= {f"by_flow/{name}": value for name, value in by_flow.items()}

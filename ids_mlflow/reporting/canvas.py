@@ -22,10 +22,16 @@ _STYLE = {
 
 
 @contextmanager
-def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
-    """A figure of that size in inches, saved when the block ends."""
+def styled() -> Iterator[None]:
     with mpl.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield
+
+
+@contextmanager
+def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+    """A figure of that size in inches, saved when the block ends."""
+    with styled():
         drawing = Figure(
             (width, height), layout="constrained", dpi=200 if width * height < 150 else 100
         )

@@ -1,4 +1,4 @@
-"""Figures of an outcome: confusion matrices and curves."""
+"""Figures and tables of an outcome: confusion matrices, scores per class, and curves."""
 
 from pathlib import Path
 
@@ -8,6 +8,7 @@ from matplotlib.ticker import StrMethodFormatter
 from sklearn.metrics import auc, precision_recall_curve, roc_curve
 
 from ids_mlflow._utils.tables import write_matrix, write_rows
+from ids_mlflow.evaluation.metrics import PER_CLASS, Reliability, per_class, reliability
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.preprocessing.sampling import sample_positions
 from ids_mlflow.reporting.canvas import figure, line_style, short
@@ -25,6 +26,13 @@ def draw_outcome(folder: Path, outcome: Outcome) -> None:
             folder / f"{name}.csv", "truth \\ prediction", outcome.classes, outcome.classes, matrix
         )
         _confusion(folder / f"{name}.png", outcome.classes, matrix)
+    rows = (
+        [name, *(round(own[score], 4) if score in own else "" for score in PER_CLASS)]
+        for name, own in per_class(outcome).items()
+    )
+    write_rows(folder / "per_class.csv", [["class", *PER_CLASS], *rows])
+    if outcome.probabilities is not None:
+        _reliability(folder / "reliability.png", reliability(outcome.y, outcome.probabilities))
     if outcome.attack_score is not None and 0 < counts[0].sum() < counts.sum():
         _curves(folder / "roc_and_precision_recall.png", outcome, outcome.attack_score)
         if outcome.unseen is not None and outcome.unseen.any():
@@ -67,6 +75,20 @@ def _confusion(path: Path, classes: list[str], matrix: np.ndarray) -> None:
                 size=size,
                 in_layout=False,
             )
+
+
+def _reliability(path: Path, curve: Reliability) -> None:
+    with figure(path, 7.2, 3.4) as drawing:
+        axes, sizes = drawing.subplots(1, 2, sharex=True)
+        axes.plot([0, 1], [0, 1], ":", color="gray")
+        axes.plot(curve.confidence, curve.accuracy, "o-")
+        axes.set(title=f"Calibration error {curve.error:.4f}", ylabel="Share that is right")
+        sizes.vlines(curve.confidence, 0, curve.rows, linewidth=5)
+        sizes.set(ylabel="Rows")
+        # Linear up to 1, as most rows share one bin and a log axis would hide a lone row.
+        sizes.set_yscale("symlog", linthresh=1)
+        sizes.yaxis.set_major_formatter("{x:,.0f}")
+        drawing.supxlabel("Probability of the most likely class", size=9)
 
 
 def _curves(path: Path, outcome: Outcome, attack_score: np.ndarray) -> None:

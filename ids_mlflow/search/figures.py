@@ -1,21 +1,28 @@
-"""Figures of a study: its history, what each setting does, and the Pareto front."""
+"""Figures of a study: its history, what each setting does, and the Pareto front.
+
+Optuna draws two. Its history and front name no trial, and its slices stand in one long row.
+"""
 
 import warnings
+from collections.abc import Callable
+from functools import partial
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import optuna
-from matplotlib import colormaps
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial, TrialState
+from optuna.visualization import matplotlib as plots
 
 from ids_mlflow._utils.tables import write_rows
 from ids_mlflow.evaluation.metrics import merit
-from ids_mlflow.reporting.canvas import figure, short
+from ids_mlflow.reporting.canvas import figure, short, styled
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.study import finished, title_of
 from ids_mlflow.settings.parameter import as_text
@@ -27,11 +34,18 @@ def draw_study(folder: Path, job: Job, study: optuna.Study) -> None:
     label = f"val_{job.metric}"
     _history(folder / "history.png", trials, job.metric)
     varied = [name for name in names if any(name in trial.params for trial in complete)]
+    first: dict[str, Any] = {"target": lambda trial: trial.values[0], "target_name": label}
+    first = first if len(study.directions) > 1 else {"target_name": label}
     if varied:
         _slices(folder / "slice.png", complete, varied, job, label)
-        _parallel(folder / "parallel_coordinate.png", complete, varied, job, label)
+        parallel = partial(plots.plot_parallel_coordinate, study, varied, **first)
+        _by_optuna(folder / "parallel_coordinate.png", parallel, max(9, 2 + 1.4 * len(varied)))
     if len(complete) > 2 and varied:
-        _importances(folder / "importances", study, varied)
+        with warnings.catch_warnings(action="ignore"):
+            shares = optuna.importance.get_param_importances(study, target=first.get("target"))
+        write_rows(folder / "importances.csv", [("setting", "importance"), *shares.items()])
+        importances = partial(plots.plot_param_importances, study, **first)
+        _by_optuna(folder / "importances.png", importances, 8)
     if len(job.config.objective) > 1:
         _pareto(folder / "pareto_front.png", complete, study.best_trials, job.config.objective)
 
@@ -67,28 +81,6 @@ def _history(path: Path, trials: list[FrozenTrial], metric: str) -> None:
         drawing.legend(loc="outside upper center", ncols=3)
 
 
-def _position(distribution: Any, value: Any) -> float:
-    """Where a value lies in its range, from 0 to 1."""
-    if isinstance(distribution, CategoricalDistribution):
-        return distribution.choices.index(value) / max(len(distribution.choices) - 1, 1)
-    low, high, at = (np.log if distribution.log else np.array)(
-        [distribution.low, distribution.high, value]
-    )
-    return float((at - low) / ((high - low) or 1))
-
-
-def _ticks(distribution: Any) -> tuple[list[float], list[str]]:
-    values: Any
-    if isinstance(distribution, CategoricalDistribution):
-        values = distribution.choices[:: ceil(len(distribution.choices) / 12)]
-    else:
-        values = (np.geomspace if distribution.log else np.linspace)(
-            distribution.low, distribution.high, 4
-        )
-    texts = [f"{value:.3g}" if isinstance(value, float) else as_text(value) for value in values]
-    return [_position(distribution, value) for value in values], texts
-
-
 def _slices(path: Path, trials: list[FrozenTrial], names: list[str], job: Job, label: str) -> None:
     columns = min(len(names), 4)
     rows = ceil(len(names) / columns)
@@ -97,54 +89,35 @@ def _slices(path: Path, trials: list[FrozenTrial], names: list[str], job: Job, l
         for axes in grid.flat[len(names) :]:
             axes.set_visible(False)
         for axes, name in zip(grid.flat, names, strict=False):
-            distribution, having = (
-                job.config.space[name],
-                [trial for trial in trials if name in trial.params],
-            )
-            axes.plot(
-                [_position(distribution, t.params[name]) for t in having],
-                [t.values[0] for t in having],
-                "o",
-                ms=4,
-            )
-            axes.set_xticks(*_ticks(distribution), rotation=45, ha="right", rotation_mode="anchor")
-            axes.set(xlabel=name, xlim=(-0.08, 1.08))
+            distribution, having = job.config.space[name], [t for t in trials if name in t.params]
+            values = [trial.params[name] for trial in having]
+            if isinstance(distribution, CategoricalDistribution):
+                choices = distribution.choices
+                values, every = [*map(choices.index, values)], ceil(len(choices) / 12)
+                ticks = range(0, len(choices), every), [short(as_text(c)) for c in choices[::every]]
+                axes.set_xticks(*ticks, rotation=45, ha="right", rotation_mode="anchor")
+            elif getattr(distribution, "log", False):
+                axes.set_xscale("log")
+                axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+                axes.xaxis.set_major_formatter("{x:g}")
+                axes.minorticks_off()
+            axes.plot(values, [trial.values[0] for trial in having], "o", ms=4)
+            axes.set_xlabel(name)
         drawing.supylabel(label, size=9)
 
 
-def _parallel(
-    path: Path, trials: list[FrozenTrial], names: list[str], job: Job, label: str
-) -> None:
-    values = [trial.values[0] for trial in trials]
-    colours = ScalarMappable(Normalize(min(values), max(values)), colormaps["viridis"])
-    with figure(path, 2.4 + 1.1 * len(names), 4) as drawing:
-        axes = drawing.subplots()
-        for trial in sorted(trials, key=lambda trial: merit(job.metric, trial.values[0])):
-            heights = [
-                _position(job.config.space[n], trial.params[n]) if n in trial.params else np.nan
-                for n in names
-            ]
-            axes.plot(heights, ".-", color=colours.to_rgba(trial.values[0]), linewidth=1, alpha=0.8)
-        for at, name in enumerate(names):
-            axes.axvline(at, color="black", linewidth=0.6)
-            for height, text in zip(*_ticks(job.config.space[name]), strict=True):
-                axes.text(at, height, f" {text}", size=7, va="center")
-        axes.set_xticks(range(len(names)), names, rotation=20, ha="right", rotation_mode="anchor")
-        axes.set(yticks=[], xlim=(-0.2, len(names) - 0.4), ylim=(-0.05, 1.05))
-        axes.spines[:].set_visible(False)
-        drawing.colorbar(colours, ax=axes, label=label)
-
-
-def _importances(stem: Path, study: optuna.Study, names: list[str]) -> None:
-    target = (lambda trial: trial.values[0]) if len(study.directions) > 1 else None
-    with warnings.catch_warnings(action="ignore"):
-        shares = optuna.importance.get_param_importances(study, target=target)
-    write_rows(stem.with_suffix(".csv"), [("setting", "importance"), *shares.items()])
-    with figure(stem.with_suffix(".png"), 5, 1 + 0.3 * len(names)) as drawing:
-        axes = drawing.subplots()
-        axes.barh(list(shares), list(shares.values()), height=0.6)
-        axes.invert_yaxis()
-        axes.set_xlabel("Importance")
+def _by_optuna(path: Path, plot: Callable[[], Axes], width: float) -> None:
+    """Its plots restyle matplotlib and stay open in pyplot, which is both undone."""
+    with styled(), warnings.catch_warnings(action="ignore"):
+        drawing = cast(Figure, plot().figure)
+        pyplot.close(drawing)
+        for axes in drawing.axes:
+            if axes.get_yscale() == "log":  # its labels would be formulas, and text is not parsed
+                narrow = np.ptp(np.log10(axes.get_ylim())) < 1
+                axes.yaxis.set_major_formatter("{x:g}")
+                axes.yaxis.set_minor_formatter("{x:.2g}" if narrow else "")
+        drawing.set_size_inches(width, 3.6)
+        drawing.savefig(path, dpi=200, bbox_inches="tight")
 
 
 def _pareto(

@@ -67,10 +67,11 @@ ENTRY_POINTS = {
                 PARAMETERS["method"], help="Unset: all the built-in ones.", default=None, many=True
             ),
             "seeds": Parameter(
-                "How many seeds, or a list of them. Unset: 3, or 1 with folds.",
+                "How many seeds, or a list of them: `7,` is seed 7. Unset: 3, or 1 with folds.",
                 int,
                 limits=(0, 2**32 - 1),
                 many=True,
+                counted=True,
             ),
             "folds": Parameter("Cross-validate over this many folds.", int, limits=(2, 100)),
             "metric": _METRIC,

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any
 
+import numpy as np
+
 from ids_mlflow.components import find
 from ids_mlflow.errors import SettingsError, suggestion
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_MAX_COUNT = 1000
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Parameter:
     choices: tuple[str, ...] = ()
     limits: tuple[float, float] = (-math.inf, math.inf)
     many: bool = False  # a comma-separated list
+    counted: bool = False  # a list of numbers, for which a lone N stands for the first N
     required: bool = False
     role: str | None = None  # "method" or "network": besides the choices, it takes a plug-in
 
@@ -33,6 +37,10 @@ class Parameter:
             return self._parse_one(name, value)
         if self.role and not isinstance(value, str | list | tuple):
             value = [value]
+        if isinstance(value, range | np.ndarray):
+            value = [*value]
+        if self.counted and not isinstance(value, list | tuple) and "," not in str(value):
+            return tuple(range(self._count(name, value)))
         items = value if isinstance(value, list | tuple) else str(value).split(",")
         return tuple(self._parse_one(name, item) for item in items if str(item).strip())
 
@@ -45,6 +53,14 @@ class Parameter:
         low, high = self.limits
         kind = "a whole number" if self.kind is int else "a number"
         return f"{kind} from {low:,}" + (f" to {high:,}" if high < math.inf else " up")
+
+    def _count(self, name: str, value: Any) -> int:
+        if (count := self._parse_one(name, value)) > _MAX_COUNT:
+            raise SettingsError(
+                f"{name}={value} asks for {count:,} of them, and the limit is {_MAX_COUNT:,}; "
+                f"for that one alone, end it with a comma"
+            )
+        return max(count, 1)
 
     def _parse_one(self, name: str, value: Any) -> Any:
         if self.role:

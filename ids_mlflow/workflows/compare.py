@@ -43,8 +43,7 @@ def compare(
     methods = distinct(methods or PARAMETERS["method"].choices)
     check_known(given, "method", methods)
     check_known(given, "network", [resolve(applicable(given | {"method": methods[0]})).network])
-    seeds = seeds or [1 if folds else 3]
-    seeds = list(range(max(seeds[0], 1)) if len(seeds) == 1 else dict.fromkeys(seeds))
+    seeds = list(dict.fromkeys(seeds or range(1 if folds else 3)))
     if folds:
         if given.setdefault("split", "random") != "random":
             raise SettingsError("folds are drawn at random; leave out split or folds")
