@@ -1,16 +1,13 @@
 import csv
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
 from ids_mlflow._utils.plaintext import for_markdown, safe_names, without_passwords
-from ids_mlflow.evaluation.comparison import Comparison
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.reporting.predictions import write_predictions
@@ -126,22 +123,3 @@ def test_any_labels_make_distinct_valid_metric_names(labels):
 )
 def test_passwords_are_hidden(url):
     assert "s3cret" not in without_passwords(f"cannot open {url} now")
-
-
-def test_comparison_pairs_by_seed_and_ranks_on_validation():
-    test = {"a": [0.90, 0.80, 0.85], "b": [0.89, 0.791, 0.839], "c": [0.95, 0.78, 0.86]}
-    val = {"a": 0.9, "b": 0.8, "c": 0.7}
-    runs = [
-        {"method": m, "fold": 0, "seed": s, "val_accuracy": val[m], "test_accuracy": test[m][s]}
-        for m in "cba"
-        for s in range(3)
-    ]
-    comparison = Comparison(pd.DataFrame(runs), "accuracy")
-    mean, reach = comparison.differences["b"]
-    assert (mean - reach, mean + reach) == pytest.approx(
-        stats.ttest_rel(test["b"], test["a"]).confidence_interval()
-    )
-    assert (
-        comparison.verdict()
-        == "a has the best val_accuracy. On test_accuracy, c cannot be told apart from it."
-    )

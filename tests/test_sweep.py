@@ -10,9 +10,10 @@ from helpers import IDS, background, own_flows, saved, wait_for
 
 import ids_mlflow
 from ids_mlflow.errors import ModelError, SettingsError
-from ids_mlflow.search.config import read_config, shipped
+from ids_mlflow.search.config import read_config
 from ids_mlflow.search.space import check_extremes, references, suggest, without_prime_pads
 from ids_mlflow.search.study import finished, state_of
+from ids_mlflow.settings.files import shipped
 from ids_mlflow.tracking.store import children
 
 SMALL = {"epochs": 2, "min_steps": 10, "batch_size": 32}

@@ -24,6 +24,7 @@ METRICS = {
 }
 LOWER_IS_BETTER = ("fnr", "fpr", "cost", "microseconds_per_flow")
 PER_CLASS = ("precision", "recall", "f1", "flagged", "support")
+HELD_OUT = "test_recall_held_out"  # the share of the rows named by `holdout` that is flagged
 MUCH = 0.01  # as a difference between two scores
 _BINS = 15
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 _STYLE = {
     "text.parse_math": False,  # a label with dollar signs stays text
     "text.usetex": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     "font.size": 9,
     "axes.titlesize": 10,
     "legend.fontsize": 8,
@@ -29,7 +30,7 @@ def styled() -> Iterator[None]:
 
 
 @contextmanager
-def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
+def figure(path: Path, width: float, height: float, pdf: bool = False) -> Iterator[Figure]:
     """A figure of that size in inches, saved when the block ends."""
     with styled():
         drawing = Figure(
@@ -37,6 +38,8 @@ def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
         )
         yield drawing
         drawing.savefig(path, pil_kwargs={"compress_level": 1})
+        if pdf:
+            drawing.savefig(path.with_suffix(".pdf"))
 
 
 def short(name: str, most: int = 28) -> str:

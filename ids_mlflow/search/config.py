@@ -1,15 +1,14 @@
 """A sweep file, checked before the first trial."""
 
 from dataclasses import dataclass
-from importlib.resources import files
 from math import inf
-from pathlib import Path
 from typing import Any
 
 from ids_mlflow.errors import SettingsError, suggestion
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.search.space import Space, read_space
-from ids_mlflow.settings import parse, read_yaml
+from ids_mlflow.settings import parse
+from ids_mlflow.settings.files import mapping, read_file
 from ids_mlflow.settings.parameter import Parameter
 
 COST = "microseconds_per_flow"
@@ -45,23 +44,10 @@ class Config:
     seeds: int
 
 
-def shipped() -> dict[str, Path]:
-    folder = Path(str(files("ids_mlflow.sweeps")))
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
-
-
 def read_config(where: str) -> Config:
-    path = Path(where).expanduser()
-    if not path.is_file():
-        if path.parent.name not in ("", "sweeps") or path.stem not in shipped():
-            raise SettingsError(
-                f"config: there is no file {where}; {suggestion(path.stem, shipped())}"
-            )
-        path = shipped()[path.stem]
-    content = read_yaml(path)
-    try:
+    with read_file(where) as (title, content):
         sections = {
-            name: _mapping(name, content.pop(name, None)) for name in ("search", "fixed", "first")
+            name: mapping(name, content.pop(name, None)) for name in ("search", "fixed", "first")
         }
         for key in content.keys() - OPTIONS.keys():
             raise SettingsError(
@@ -71,7 +57,7 @@ def read_config(where: str) -> Config:
         for name in space.keys() & fixed.keys():
             raise SettingsError(f"{name} is both searched and fixed")
         first = {
-            str(name): parse(_mapping(name, values)) for name, values in sections["first"].items()
+            str(name): parse(mapping(name, values)) for name, values in sections["first"].items()
         }
         for name in {name for values in first.values() for name in values} - space.keys():
             raise SettingsError(f"first: {name} is not searched; {suggestion(name, space)}")
@@ -80,12 +66,4 @@ def read_config(where: str) -> Config:
         )
         if not options["objective"] or options["objective"][0] == COST:
             raise SettingsError(f"objective must begin with a validation metric; {COST} may follow")
-    except SettingsError as error:
-        raise SettingsError(f"{path.name}: {error}") from error
-    return Config(path.stem, space, fixed, first, **options)
-
-
-def _mapping(name: str, content: Any) -> dict[str, Any]:
-    if content is not None and not isinstance(content, dict):
-        raise SettingsError(f"{name} must hold `name: value` lines")
-    return content or {}
+    return Config(title, space, fixed, first, **options)

@@ -10,7 +10,6 @@ from typing import Any, cast
 
 import optuna
 from filelock import FileLock
-from mlflow.exceptions import MlflowException
 from optuna.storages import RDBStorage, RetryHeartbeatStaleTrialCallback
 from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
@@ -22,24 +21,23 @@ from ids_mlflow._utils.writable import check_database
 from ids_mlflow.errors import ModelError, SettingsError, StoreError
 from ids_mlflow.tracking.database import create_whole
 from ids_mlflow.tracking.liveness import end_if_running
+from ids_mlflow.tracking.runs import OUTAGES
 
 while_visiting(errors_only, "optuna")
 while_visiting(ignoring, optuna.exceptions.ExperimentalWarning)
 
 _HEARTBEAT, _GRACE = 2, 15  # seconds
 _FIRST_FAILURES = 5
-# These say nothing about a trial's settings, so they stop the worker and use up no trial.
-_OUTAGES = (OSError, MlflowException, StoreError)
 Objective = Callable[[optuna.Trial, int], float | Sequence[float]]
 
 
-def storage_url(given: str | None) -> str:
+def storage_url(given: str | None, default: str = "sqlite:///optuna.db") -> str:
     if given and redacted(given) != given:
         raise SettingsError(
             "storage holds a password or token, and `mlflow run` logs every -P; "
             "put the URL in IDS_MLFLOW_STORAGE"
         )
-    url = given or os.environ.get("IDS_MLFLOW_STORAGE") or "sqlite:///optuna.db"
+    url = given or os.environ.get("IDS_MLFLOW_STORAGE") or default
     check_database(url, "IDS_MLFLOW_STORAGE")
     return url
 
@@ -146,7 +144,7 @@ def _run_one(study: optuna.Study, total: int, objective: Objective) -> None:
             return [float("nan")] * len(study.directions)
         try:
             return objective(trial, slot)
-        except (optuna.TrialPruned, *_OUTAGES):
+        except (optuna.TrialPruned, *OUTAGES):
             raise
         except Exception as error:
             trial.set_user_attr("error", without_passwords(f"{type(error).__name__}: {error}"))
@@ -154,7 +152,7 @@ def _run_one(study: optuna.Study, total: int, objective: Objective) -> None:
 
     try:
         study.optimize(guarded, n_trials=1)
-    except (KeyboardInterrupt, *_OUTAGES):
+    except (KeyboardInterrupt, *OUTAGES):
         if running and state_of(trial := study.trials[running[0]]) == "dead":
             _requeue(study, trial)
         raise

@@ -19,6 +19,7 @@ from ids_mlflow._utils.parallel import cores
 from ids_mlflow._utils.plaintext import without_passwords
 from ids_mlflow._utils.process import own_process
 from ids_mlflow.errors import IdsMlflowError, SettingsError
+from ids_mlflow.tracking.store import is_server
 
 while_visiting(environment, RAY_USAGE_STATS_ENABLED=0)
 
@@ -28,7 +29,18 @@ _THREAD_VARIABLES = (
 )
 
 
-def run_locally(work: Work, count: int) -> None:
+def check_executor(executor: str, storage: str, tracking_uri: str) -> None:
+    if executor == "ray" and not (is_server(tracking_uri) and storage[:6] not in ("", "sqlite")):
+        raise SettingsError(
+            "executor=ray needs a database server in IDS_MLFLOW_STORAGE and an MLflow server"
+        )
+
+
+def run_workers(work: Work, count: int, executor: str) -> None:
+    (_run_on_ray if executor == "ray" else _run_locally)(work, count)
+
+
+def _run_locally(work: Work, count: int) -> None:
     share = str(max(1, cores() // count))
     variables = os.environ | dict.fromkeys(_THREAD_VARIABLES, share)
     variables |= {"TF_NUM_INTEROP_THREADS": "1", QUIET_VARIABLE: str(int(is_quiet()))}
@@ -58,7 +70,7 @@ def run_locally(work: Work, count: int) -> None:
             worker.wait()
 
 
-def run_on_ray(work: Work, count: int) -> None:
+def _run_on_ray(work: Work, count: int) -> None:
     """On the cluster at RAY_ADDRESS. Its nodes need this package and must find the same data."""
     try:
         import ray

@@ -29,6 +29,10 @@ _MODEL = Parameter("A model URI, such as models:/NAME@champion, or a run id.", r
 _METRIC = Parameter(
     "The validation metric to choose by.", default="macro_f1", choices=tuple(METRICS)
 )
+_WORKERS = {
+    "workers": Parameter("Processes that share the cores.", int, 1, limits=(1, 1024)),
+    "executor": Parameter("Where the workers run.", default="local", choices=("local", "ray")),
+}
 _LABELS = {
     name: replace(PARAMETERS[name], help=help)
     for name, help in {
@@ -61,11 +65,16 @@ ENTRY_POINTS = {
         STAGES,
     ),
     "compare": EntryPoint(
-        "Train several methods on the same splits and seeds.",
+        "Train several methods, or a study's candidates, on the same rows and seeds.",
         {
+            "config": Parameter("A study file, or the name of a shipped one."),
             "methods": replace(
-                PARAMETERS["method"], help="Unset: all the built-in ones.", default=None, many=True
+                PARAMETERS["method"],
+                help="Unset: the study's candidates, else all the built-in ones.",
+                default=None,
+                many=True,
             ),
+            "reference": Parameter("What the others are tested against. Unset: the best."),
             "seeds": Parameter(
                 "How many seeds, or a list of them: `7,` is seed 7. Unset: 3, or 1 with folds.",
                 int,
@@ -74,7 +83,13 @@ ENTRY_POINTS = {
                 counted=True,
             ),
             "folds": Parameter("Cross-validate over this many folds.", int, limits=(2, 100)),
-            "metric": _METRIC,
+            "metric": replace(
+                _METRIC, help=f"{_METRIC.help} Unset: the study's, else macro_f1.", default=None
+            ),
+            **_WORKERS,
+            "storage": Parameter(
+                "The workers' database URL. Unset: $IDS_MLFLOW_STORAGE, else a temporary file."
+            ),
         },
         STAGES,
     ),
@@ -86,10 +101,7 @@ ENTRY_POINTS = {
                 "In all, counting earlier ones. Unset: the file's.", int, limits=(1, inf)
             ),
             "minutes": Parameter("Start no new trial after this long.", float, limits=(0, inf)),
-            "workers": Parameter("Processes that share the cores.", int, 1, limits=(1, 1024)),
-            "executor": Parameter(
-                "Where the workers run.", default="local", choices=("local", "ray")
-            ),
+            **_WORKERS,
             "storage": Parameter(
                 "Optuna's database URL. Unset: $IDS_MLFLOW_STORAGE, else sqlite:///optuna.db."
             ),

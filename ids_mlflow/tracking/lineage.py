@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -39,9 +40,9 @@ class Earlier:
     stages: dict[str, Path]
 
 
-def log_inputs(run: Run, source: Source) -> None:
-    inputs = []
-    for role, context in _CONTEXTS.items():
+def log_inputs(run: Run, *sources: Source) -> None:
+    inputs, sources = [], (*dict.fromkeys(sources),)
+    for source, (role, context) in product(sources, _CONTEXTS.items()):
         if source.has(role):
             dataset = FlowDataset(
                 FlowSource.of(source, role), f"{source.name(role)[:400]} {context}"
@@ -49,10 +50,10 @@ def log_inputs(run: Run, source: Source) -> None:
             tag = InputTag("mlflow.data.context", context)
             inputs.append(DatasetInput(dataset._to_mlflow_entity(), [tag]))
     run.send(lambda store: store.log_inputs(run.id, inputs))
-    run.tags({"ids.data_digest": source.digest})
+    run.tags({"ids.data_digest": [source.digest for source in sources]})
     # Every file, however many, in the form that `sha256sum --check` reads.
-    lines = "".join(f"{file.sha256}  {file.path}\n" for file in source.files)
-    (run.folder / "inputs.sha256").write_bytes(os.fsencode(lines))
+    lines = dict.fromkeys(f"{f.sha256}  {f.path}\n" for source in sources for f in source.files)
+    (run.folder / "inputs.sha256").write_bytes(os.fsencode("".join(lines)))
 
 
 def write_settings(path: Path, settings: dict[str, Any]) -> None:

@@ -32,6 +32,8 @@ from ids_mlflow.tracking.server import impatient
 from ids_mlflow.tracking.store import client, get_run, server
 
 _MAX_VALUE_LENGTH = 5000
+# These say nothing about a training's settings, so they stop a sweep or study, and use up no turn.
+OUTAGES = (OSError, MlflowException, StoreError)
 
 
 class Run:

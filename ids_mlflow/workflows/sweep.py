@@ -21,11 +21,11 @@ from ids_mlflow.search.job import Job
 from ids_mlflow.search.joining import create_or_join
 from ids_mlflow.search.space import check_extremes, fitted_to_components, without_prime_pads
 from ids_mlflow.search.study import fill, finished, storage_url, title_of
-from ids_mlflow.search.workers import run_locally, run_on_ray
+from ids_mlflow.search.workers import check_executor, run_workers
 from ids_mlflow.settings import PATHS, STAGES, applicable, stage_of
 from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.tracking.runs import Run, tracked
-from ids_mlflow.tracking.store import get_run, is_server
+from ids_mlflow.tracking.store import get_run
 from ids_mlflow.workflows.entry_point import entry_point
 from ids_mlflow.workflows.logs import log_data_report, log_setup
 from ids_mlflow.workflows.register import check_registrable, promote
@@ -54,10 +54,7 @@ def sweep(
     plan, base, stages = _plan(read_config(config), given)
     if register:
         check_registrable(register, stages.settings, stages.kept_labels)
-    if executor == "ray" and (url.startswith("sqlite") or not is_server(mlflow.get_tracking_uri())):
-        raise SettingsError(
-            "executor=ray needs a database server in IDS_MLFLOW_STORAGE and an MLflow server"
-        )
+    check_executor(executor, url, mlflow.get_tracking_uri())
     job = Job(
         plan,
         base,
@@ -87,7 +84,7 @@ def sweep(
             "first_trial", max((trial.number + 1 for trial in finished(search)), default=0)
         )
         if executor == "ray" or workers > 1:
-            (run_on_ray if executor == "ray" else run_locally)(partial(work, job), workers)
+            run_workers(partial(work, job), workers, executor)
         # With workers, this is only what lost ones have left.
         finalists = work(job, stages.settings.seed if parent_id is None else None)
         result, winner_run = _conclude(job, parent, stages, finalists)

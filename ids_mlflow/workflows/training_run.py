@@ -6,14 +6,17 @@ from ids_mlflow._utils.console import progress, say
 from ids_mlflow.classifiers.base import Epoch
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.fit import fit_detector
+from ids_mlflow.evaluation.metrics import HELD_OUT
+from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.plugins.evaluator import IdsEvaluator
+from ids_mlflow.preprocessing.clean import clean, held_out_rows
 from ids_mlflow.settings import STAGES
 from ids_mlflow.tracking.models import detector_folder, log_detector
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.workflows import logs
 from ids_mlflow.workflows.outcomes import kddtest21_scores, outcome_on
 from ids_mlflow.workflows.result import Result
-from ids_mlflow.workflows.stages import Stages
+from ids_mlflow.workflows.stages import Stages, stated_in
 from ids_mlflow.workflows.summary import explain_gap, show_scores
 
 
@@ -66,7 +69,7 @@ def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
 
     with timed("scoring"):
         val, test = (outcome_on(part, prepared, detector) for part in (prepared.val, prepared.test))
-    result = Result(run.id, kddtest21_scores(prepared, test))
+    result = Result(run.id, kddtest21_scores(prepared, test) | _held_out_score(stages, test))
     with timed("model"), detector_folder() as folder:
         result.model_uri, model_id, result.metrics["model_kilobytes"] = log_detector(
             run, detector, folder
@@ -82,3 +85,13 @@ def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
         show_scores(result.metrics)
         explain_gap(stages, result.metrics, test.unseen)
     return result
+
+
+def _held_out_score(stages: Stages, test: Outcome) -> dict[str, float]:
+    settings, table, rows = stages.settings, stages.prepared.table, stages.prepared.test.rows
+    if not settings.holdout:
+        return {}
+    held = held_out_rows(table, clean(table, settings, stated_in(settings)), settings.holdout)
+    real = rows < len(table)
+    flagged = test.predicted[real][held[rows[real]]] > 0
+    return {HELD_OUT: float(flagged.mean())} if len(flagged) else {}

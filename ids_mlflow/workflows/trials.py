@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-import mlflow
 import numpy as np
 import optuna
 from optuna.trial import FrozenTrial
@@ -20,7 +19,6 @@ from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.classifiers.base import Epoch
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.detector import Detector
-from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.preprocessing.prepared import Prepared
@@ -32,19 +30,14 @@ from ids_mlflow.search.study import fill, title_of
 from ids_mlflow.settings import STAGES, Settings, applicable
 from ids_mlflow.tracking.runs import Run, tracked
 from ids_mlflow.workflows.outcomes import outcome_on
-from ids_mlflow.workflows.stages import Stages, settle
+from ids_mlflow.workflows.stages import Stages
 from ids_mlflow.workflows.training_run import fit_and_log
+from ids_mlflow.workflows.worker import join_in
 
 
 def work(job: Job, seed: int | None = None) -> list[FrozenTrial]:
     """Take part in the search and the final until both are over. Returns the finalists."""
-    if mlflow.get_tracking_uri() != job.tracking_uri:  # never so in the caller's own process
-        mlflow.set_tracking_uri(job.tracking_uri)
-    source = settle(applicable(job.base))[1]
-    if source.digest != job.data_digest:
-        raise DataError(
-            "this worker finds other data than the study's; give each machine the same files"
-        )
+    source = join_in(job.tracking_uri, applicable(job.base), job.data_digest)
     search = job.open_search(seed)
     worker = _Worker(job, source, search.user_attrs["parent_run"])
     fill(search, job.trials, worker.search, job.deadline)
