@@ -22,8 +22,8 @@ from ids_mlflow.errors import SettingsError, blamed_on, suggestion
 
 
 class Method(NamedTuple):
-    imager: str | None  # a class of `imaging`, in the module of the method's name
-    # Passed to its constructor, less the method's name: gabor_sigma is Gabor(sigma=...).
+    imager: str | None  # a class of `imaging`, in the module of its name
+    # Passed to its constructor, less the imager's name: gabor_sigma is Gabor(sigma=...).
     settings: tuple[str, ...] = ()
     classifier: str = "cnn"
 
@@ -36,9 +36,10 @@ class Network(NamedTuple):
 
 _LAYOUT = ("image_size", "layout", "collisions")
 _KERNELS = "kernel_size wavelength orientation aspect_ratio sigma phase orientations scales"
+_GABOR = (*_LAYOUT, *(f"gabor_{name}" for name in _KERNELS.split()))
 
 METHODS = {
-    "gabor": Method("Gabor", (*_LAYOUT, *(f"gabor_{name}" for name in _KERNELS.split()))),
+    "gabor": Method("Gabor", _GABOR),
     "deepinsight": Method("DeepInsight", _LAYOUT),
     "pad": Method("Pad", ("pad_length",)),
     "square": Method("Square"),
@@ -50,13 +51,21 @@ METHODS = {
     "forest": Method(None, classifier="forest"),
     "boosting": Method(None, classifier="boosting"),
     "mlp": Method(None, classifier="mlp"),
+    "ensemble": Method("Gabor", _GABOR, "ensemble"),
 }
 NETWORKS = {
+    "conv1": Network("conv1", {"filters": (32,), "dense_widths": (128, 64)}),
     "conv3": Network("conv3", {"filters": (16, 16, 16), "dense_widths": (128, 64)}),
     "id-ie-cnn": Network("id_ie_cnn", {"filters": (6, 16), "dense_widths": (120, 80)}),
 }
 # Each in the module of its name in `classifiers`.
-CLASSIFIERS = {"cnn": "CNN", "forest": "Forest", "boosting": "Boosting", "mlp": "MLP"}
+CLASSIFIERS = {
+    "cnn": "CNN",
+    "forest": "Forest",
+    "boosting": "Boosting",
+    "mlp": "MLP",
+    "ensemble": "Ensemble",
+}
 # By the setting that chooses among them.
 BUILT_IN: dict[str, Mapping[str, Method | Network]] = {"method": METHODS, "network": NETWORKS}
 
@@ -112,7 +121,8 @@ def method_of(name: str) -> Method:
 
 
 def imager_class(method: str) -> Any:
-    return resolve_name(f"ids_mlflow.imaging.{method}:{METHODS[method].imager}")
+    name = str(METHODS[method].imager)
+    return resolve_name(f"ids_mlflow.imaging.{name.lower()}:{name}")
 
 
 def classifier_class(name: str) -> Any:
@@ -128,7 +138,8 @@ def network_function(network: str) -> Any:
 def settings_of(role: str, name: str) -> dict[str, str]:
     """By parameter of a built-in, the setting that holds it."""
     own = BUILT_IN[role][name].settings if name in BUILT_IN[role] else ()
-    return {setting.removeprefix(f"{name}_"): setting for setting in own}
+    prefix = f"{method_of(name).imager}_".lower()
+    return {setting.removeprefix(prefix): setting for setting in own}
 
 
 def defaults_of(role: str, name: str) -> Mapping[str, Any]:

@@ -4,6 +4,6 @@ objective: [macro_f1, microseconds_per_flow]
 trials: 30
 search:
   method: [gabor, deepinsight, square]
-  filters: ["4,8,8", "8,8,8", "16,16,16", "32,32,32"]
+  filters: ["8", "16", "32", "64"]
   dense_widths: ["32", "64,32", "128,64", "256,128"]
-  pooling: [stride, max]
+  planes: [true, false]

@@ -6,11 +6,15 @@ from pathlib import Path
 import mlflow
 import numpy as np
 import pytest
-from helpers import own_flows, run, saved
+from helpers import QUICK, own_flows, run, saved
+from scipy.special import log_softmax, softmax
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
 
 import ids_mlflow
+from ids_mlflow.classifiers import trees
+from ids_mlflow.classifiers.cnn.planes import Planes
+from ids_mlflow.classifiers.ensemble import pooling_weights
 from ids_mlflow.classifiers.forest import Forest
 from ids_mlflow.classifiers.mlp import MLP
 from ids_mlflow.detection.fit import fit_detector
@@ -63,8 +67,6 @@ def test_contract(method, task, data, tmp_path):
     ],
 )
 def test_the_stored_arrays_score_as_scikit_learn_does(ours, theirs, parameters, classes):
-    from scipy.special import softmax
-
     rng = np.random.default_rng(0)
     X, new = rng.normal(size=(2, 300, 6)).astype(np.float32)
     y, weights, model = rng.integers(classes, size=300), np.ones(300, int), ours()
@@ -75,12 +77,55 @@ def test_the_stored_arrays_score_as_scikit_learn_does(ours, theirs, parameters, 
 
 def test_a_classifier_has_parameters_of_its_own_and_checks_them(data):
     stumps = fitted(data, method="boosting", method__n_estimators="3", method__max_depth=1)
-    trees = stumps.classifier.booster_.get_dump()
-    assert len(trees) == 3 * 3 and max(tree.count("leaf") for tree in trees) == 2
+    dumps = stumps.classifier.booster_.get_dump()
+    assert len(dumps) == 3 * 3 and max(tree.count("leaf") for tree in dumps) == 2
     with pytest.raises(SettingsError, match="method__max_depth=0 is not valid"):
         resolve({"method": "boosting", "method__max_depth": 0})
     with pytest.raises(SettingsError, match="did you mean 'method__max_depth'"):
         resolve({"method": "boosting", "method__maxdepth": 3})
+
+
+def test_boosting_splits_a_gap_at_its_middle():
+    X = np.r_[np.arange(50), np.arange(150, 200)].astype(np.float32)[:, None]
+    booster = trees.boost(X, X[:, 0] > 100, None, 5)
+    assert (trees.margins(booster, np.array([[49], [99], [100], [149]])) > 0).tolist() == [
+        0,
+        0,
+        1,
+        1,
+    ]
+
+
+def test_the_planes_show_a_narrow_band_of_attacks_and_a_value_that_repeats():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.uniform(0, 100, (4000, 2)), rng.integers(2, size=4000), np.ones(4000)]
+    X[:500, 1] = 70
+    planes = Planes().fit(X.astype(np.float32), (abs(X[:, 0] - 40) < 1).astype(int))
+    new = np.array([[40, 70, 0, 1], [43, 20, 1, 1], [-9, 999, 5, 7]], np.float32)
+    features, shares, repeats = planes.transform(new)
+    assert (features == new).all() and not repeats[:, 2:].any()
+    assert shares[1:, 0] - shares[0, 0] == pytest.approx([4, 4], abs=0.1)
+    assert np.ptp(shares[:, 1:], axis=0) == pytest.approx(0, abs=0.5)
+    assert repeats[0, 1] > 2 > 0 > repeats[1, 1]
+
+
+def test_the_ensembles_weights_calibrate_it_and_pass_over_a_useless_member():
+    rng = np.random.default_rng(0)
+    truth, noise = rng.normal(0, 2, (2, 20_000, 3))
+    y = (truth + rng.gumbel(size=truth.shape)).argmax(axis=1)
+    opinions = log_softmax(np.dstack([4 * truth, noise]), axis=1)
+    assert pooling_weights(opinions, y) == pytest.approx([0.25, 0], abs=0.02)
+    assert pooling_weights(opinions[:1], y[:1]) == pytest.approx([0.5, 0.5], abs=0.2)
+
+
+def test_the_ensemble_takes_both_members_settings_and_is_saved_whole(data, tmp_path):
+    given = {"method__n_estimators": 5, "method__orientations": 3, **QUICK}
+    detector, new = fitted(data, method="ensemble", **given), own_flows(300, seed=1)
+    ensemble, said = detector.classifier, detector.predict(new)
+    assert ensemble.trees.booster_.num_boosted_rounds() == 5 and ensemble.imager.shape_[2] == 3
+    assert (said["prediction"] == new["label"]).mean() > 0.97
+    save_detector(detector, tmp_path)
+    assert load_detector(tmp_path).predict(new).equals(said)
 
 
 def test_boosting_is_logged_calibrated_and_registered_without_tensorflow(data, experiment, store):

@@ -95,7 +95,7 @@ def test_the_keras_file_can_be_trained_further(trained):
     folder = Path(mlflow.artifacts.download_artifacts(trained.model_uri))
     network = keras.saving.load_model(folder / "data/detector/network.keras")
     network.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
-    losses = [network.train_on_batch(np.ones((4, 8, 8, 2)), np.full(4, 4)) for _ in range(5)]
+    losses = [network.train_on_batch(np.ones((4, 8, 8, 6)), np.full(4, 4)) for _ in range(5)]
     assert losses[-1] < losses[0]
 
 

@@ -13,7 +13,7 @@ from ids_mlflow.detection.cross_fitting import fit_novelty, held_out_signals
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.detection.thresholds import Signals
 from ids_mlflow.errors import DataError
-from ids_mlflow.preprocessing.prior import best_correction, prior_shift
+from ids_mlflow.preprocessing.prior import Prior
 from ids_mlflow.workflows.stages import first_stages
 from ids_mlflow.workflows.summary import show_scores
 
@@ -110,20 +110,29 @@ def test_a_thousand_benign_flows_set_a_rate_of_one_in_a_hundred(experiment):
         ids_mlflow.train(data="a.csv", false_alarm_rate=0.001)
 
 
-def test_the_correction_is_the_log_of_the_shares_unless_validation_says_otherwise():
-    shift = prior_shift(np.repeat([0, 1], [90, 10]), np.repeat([0, 1], [90, 30]))
-    logits = np.log([[0.3, 0.7], [0.1, 0.9]])
-    found = best_correction(shift, logits, np.array([0, 1]), None)
-    assert (found.strength, found.merit) == (1, 1)
-    assert found.offsets == pytest.approx([0, -np.log(3)])
-    assert best_correction(shift, logits, np.array([1, 1]), None).strength == 0.75
-    assert not best_correction(shift, logits, np.array([0, 1]), 0).offsets.any()
+def test_the_benign_share_is_restored_and_rare_attacks_keep_what_validation_allows():
+    prior = Prior(np.repeat([0, 1, 2], [900, 90, 10]), np.repeat([0, 1, 2], [900, 110, 90]))
+    logits = np.log([[0.01, 0.39, 0.6]] * 20)
+    rare, common = (prior.correction(logits, np.full(20, truth), None) for truth in (2, 1))
+    assert rare.strength == 0 and rare.offsets == pytest.approx([np.log(2), 0, 0])
+    assert common.strength == 0.25 and common.right.all()
+    assert prior.correction(logits[:3], np.ones(3, int), None).strength == 0  # may be chance
+    assert np.exp(prior.correction(logits, rare.right, 1).offsets) == pytest.approx(
+        [1, 9 / 11, 1 / 9]
+    )
+    assert not prior.correction(logits, rare.right, 0).offsets.any()
 
 
 @pytest.mark.parametrize(
-    "given", [{"method": "gray", **QUICK}, {"method": "mlp", "method__max_iter": 5}, TREES]
+    "given",
+    [
+        {"method": "gray", **QUICK},
+        {"method": "mlp", "method__max_iter": 5},
+        TREES,
+        TREES | {"balance": "undersample", "method__max_depth": 1},
+    ],
 )
-def test_oversampling_leaves_the_probabilities_those_of_the_data(given, experiment):
+def test_balancing_leaves_the_probabilities_those_of_the_data(given, experiment):
     """No column says anything, so the right probability of an attack is their share."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(8000, 4)).round(3)).add_prefix("f")

@@ -213,7 +213,8 @@ def test_encoded_values_are_finite_whatever_comes_in(values, scaling):
     ("method", "sizes"),
     [
         ("none", [100, 1, 2, 5]),
-        ("oversample", [100, 10, 14, 22]),
+        ("oversample", [100, 3, 5, 10]),
+        ("undersample", [5, 1, 2, 5]),
         ("smote", [100] * 4),
         ("smote-enn", [100] * 4),
     ],

@@ -79,7 +79,7 @@ def test_explicit_values_win_over_the_recipe():
         ({"epoch": 3}, "did you mean 'epochs'"),
         ({"epochs": 1.5}, "a whole number from 1"),
         ({"dropout": "nan"}, "a number from 0"),
-        ({"filters": "8,8"}, "takes 3 filters"),
+        ({"filters": "8,8", "network": "conv3"}, "takes 3 filters"),
         ({"dataset": "custom"}, "data=PATH"),
         ({"split": "random", "test_data": "x"}, "draws its own test rows"),
         ({"decision": "cost", "task": "binary"}, "needs KDD data"),

@@ -136,16 +136,15 @@ def test_every_method_learns_under_both_recipes(method, recipe, tmp_path, monkey
     detector = fit_detector(prepared, stages.settings, on_epoch=epochs.append)
     assert epochs[-1].metrics["loss"] < epochs[0].metrics["loss"]
     verdicts = detector.predict_encoded(prepared.features(prepared.val.rows))
-    assert (
-        (verdicts.predicted == prepared.val.y).mean()
-        == max(e.metrics["val_accuracy"] for e in epochs)
-        > 0.7
-    )
+    accuracies = [epoch.metrics["val_accuracy"] for epoch in epochs]
+    kept = accuracies[detector.classifier.metrics["best_epoch"] - 1]
+    assert (verdicts.predicted == prepared.val.y).mean() == kept > 0.7
+    assert recipe == "tuned" or (kept == max(accuracies) and detector.classifier.planes is None)
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (2, 9, 3)])
 @pytest.mark.parametrize("pooling", ["stride", "max", "average", "none"])
-@pytest.mark.parametrize("network", ["conv3", "id-ie-cnn"])
+@pytest.mark.parametrize("network", ["conv1", "conv3", "id-ie-cnn"])
 def test_any_network_fits_any_image(network, pooling, shape):
     from ids_mlflow.classifiers.cnn.network import build_network
 
@@ -156,7 +155,7 @@ def test_any_network_fits_any_image(network, pooling, shape):
     assert model(images).shape == (2, 3)
     assert (
         sum("dropout" in layer.name for layer in model.layers)
-        == {"conv3": 4, "id-ie-cnn": 1}[network]
+        == {"conv1": 2, "conv3": 4, "id-ie-cnn": 1}[network]
     )
 
 

@@ -36,6 +36,11 @@ class Training:
     on_epoch: Callable[[Epoch], None] = lambda _: None  # may raise, to stop
     timed: Stopwatch = field(default_factory=Stopwatch)
 
+    def real_rows(self) -> Part:
+        """`rows` without what balancing has added."""
+        rows, first = np.unique(self.rows.rows, return_index=True)
+        return self.rows.take(first[rows < len(self.prepared.table)])
+
 
 class Classifier(ABC):
     """One may hold others: each keeps its files under names of its own in a shared folder.

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import xgboost
 
-from ids_mlflow._utils.parallel import cores
+from ids_mlflow.classifiers import trees
 from ids_mlflow.classifiers.tabular import Tabular
 from ids_mlflow.settings.parameter import Parameter
 
@@ -28,11 +27,7 @@ class Boosting(Tabular):
     }
 
     def requirements(self) -> list[str]:
-        # The build without CUDA is a small fraction of the size. On macOS there is only that one.
-        return [
-            f"xgboost-cpu=={xgboost.__version__}; sys_platform != 'darwin'",
-            f"xgboost=={xgboost.__version__}; sys_platform == 'darwin'",
-        ]
+        return trees.REQUIREMENTS
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -41,23 +36,14 @@ class Boosting(Tabular):
     @classmethod
     def load(cls, folder: Path, method: str) -> Self:
         self = super().load(folder, method)
-        self._take(bytearray((folder / _FILE).read_bytes()))
+        self.booster_ = trees.restore((folder / _FILE).read_bytes())
         return self
 
     def _fit(
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int, **parameters: Any
     ) -> None:
-        rounds, classes = parameters.pop("n_estimators"), int(y.max()) + 1
-        parameters |= {"objective": "binary:logistic", "seed": seed, "nthread": cores()}
-        if classes > 2:
-            parameters |= {"objective": "multi:softprob", "num_class": classes}
-        rows = xgboost.QuantileDMatrix(X, y, weight=weights, nthread=cores())
-        self._take(xgboost.train(parameters, rows, rounds).save_raw("ubj"))
-
-    def _take(self, model: bytearray) -> None:
-        self.booster_ = xgboost.Booster(model_file=model)
-        self.booster_.set_param({"nthread": 1})  # our callers' threads are the parallelism
+        self.booster_ = trees.boost(X, y, weights, seed=seed, **parameters)
 
     def _logits(self, X: np.ndarray) -> np.ndarray:
-        margins = self.booster_.inplace_predict(X, predict_type="margin", validate_features=False)
+        margins = trees.margins(self.booster_, X)
         return margins if margins.ndim == 2 else np.column_stack([np.zeros_like(margins), margins])

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ids_mlflow.classifiers.base import Classifier, Training
-from ids_mlflow.preprocessing.prior import best_correction, prior_shift
+from ids_mlflow.preprocessing.prior import Prior
 from ids_mlflow.settings.parameter import Parameter
 from ids_mlflow.stored.formats import RECORDS
 from ids_mlflow.stored.state import read_record, write_record
@@ -31,10 +31,11 @@ class Tabular(Classifier):
         # A row that balancing has repeated is learnt once, with a weight.
         rows, first, weights = np.unique(train.rows, return_index=True, return_counts=True)
         with training.timed("training"):
-            parameters = settings.parameters_of("method")
+            parameters = {
+                k: v for k, v in settings.parameters_of("method").items() if k in cls.PARAMETERS
+            }
             self._fit(prepared.features(rows), train.y[first], weights, settings.seed, **parameters)
-            correction = best_correction(
-                prior_shift(prepared.train.y, train.y),
+            correction = Prior(prepared.train.y, train.y).correction(
                 self._logits(prepared.features(val.rows)),
                 val.y,
                 settings.prior_correction,

@@ -14,7 +14,9 @@ from typing import Any
 
 from ids_mlflow import components
 
-METHODS = {name: method for name, method in components.METHODS.items() if method.imager}
+METHODS = {
+    name: method for name, method in components.METHODS.items() if method.classifier == "cnn"
+}
 
 
 def __getattr__(name: str) -> Any:

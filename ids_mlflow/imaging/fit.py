@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ids_mlflow._utils import cache
-from ids_mlflow.components import Plugin, code_digest, imager_class
+from ids_mlflow.components import Plugin, code_digest, imager_class, settings_of
 from ids_mlflow.datasets import kdd
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.imaging.plugin import PluginImager
@@ -36,7 +36,9 @@ def _imager(prepared: Prepared, settings: Settings) -> Imager:
     method, parameters = settings.method, settings.parameters_of("method")
     if isinstance(method, Plugin):
         return PluginImager(method, parameters, settings.split_seed)
-    imager: Imager = imager_class(method)(**parameters)
+    imager: Imager = imager_class(method)(
+        **{k: parameters[k] for k in settings_of("method", method)}
+    )
     if "random_state" in imager.get_params():
         imager.set_params(random_state=settings.split_seed)
     features = [column_key(name) for name in prepared.encoder.features_]

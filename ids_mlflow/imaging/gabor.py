@@ -1,6 +1,8 @@
 """DeepInsight images, filtered by a bank of Gabor kernels."""
 
+from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -65,6 +67,7 @@ class Gabor(DeepInsight):
     def _fit(self, X: np.ndarray) -> None:
         import cv2
 
+        self.__dict__.pop("_matrix", None)
         super()._fit(X)
         self.kernels_ = np.array(
             [
@@ -96,6 +99,11 @@ class Gabor(DeepInsight):
         self.weights_, self.sources_, self.starts_ = matrix.data, matrix.indices, matrix.indptr
 
     def _render(self, X: np.ndarray) -> np.ndarray:
-        shape = len(self.starts_) - 1, X.shape[1]
+        matrix = self._matrix
+        return X @ matrix.T if isinstance(matrix, np.ndarray) else (matrix @ X.T).T
+
+    @cached_property
+    def _matrix(self) -> Any:
+        shape = len(self.starts_) - 1, self.n_features_in_
         matrix = sparse.csr_array((self.weights_, self.sources_, self.starts_), shape)
-        return X @ matrix.toarray().T if prod(shape) <= _MAX_DENSE_CELLS else (matrix @ X.T).T
+        return matrix.toarray() if prod(shape) <= _MAX_DENSE_CELLS else matrix

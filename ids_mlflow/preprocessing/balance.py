@@ -1,4 +1,4 @@
-"""Grow rare classes, with imbalanced-learn."""
+"""Grow rare classes, or cut the largest down."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -31,13 +31,16 @@ def balance(
     if method == "none":
         return Balanced(everyone, y, nothing)
     sizes = np.bincount(y)
-    # Repeats teach nothing new, so they go only half the way, on a log scale.
-    goals = (
-        np.sqrt(sizes * float(sizes.max())) if method == "oversample" else (sizes > 0) * sizes.max()
-    )
+    rng = np.random.default_rng(seed)
+    if method == "undersample":
+        second = np.sort(sizes)[-2]
+        positions = np.delete(everyone, rng.permutation(everyone[y == sizes.argmax()])[second:])
+        return Balanced(positions, y[positions], nothing)
+    # Repeats teach nothing new, so they go only a quarter of the way, on a log scale.
+    grown = sizes * (sizes.max() / np.maximum(sizes, 1)) ** 0.25
+    goals = grown if method == "oversample" else (sizes > 0) * sizes.max()
     added = _share(goals.astype(int) - sizes, max_added)
     if method == "oversample":
-        rng = np.random.default_rng(seed)
         # Every row of a class is repeated as often as any other, give or take one.
         repeats = [
             np.resize(rng.permutation(everyone[y == c]), n) for c, n in enumerate(added) if n

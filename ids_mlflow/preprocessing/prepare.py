@@ -27,6 +27,7 @@ from ids_mlflow.stored.state import save_state, write_record
 
 # Where the files lie does not matter: the table's name stands for what they hold.
 _IRRELEVANT = ("recipe", *PATHS)
+_REMOVED_BY = {"smote-enn": "edited out by smote-enn", "undersample": "undersampled in training"}
 
 
 def prepare(table: Table, settings: Settings, stated: Stated, tested: bool = True) -> Prepared:
@@ -73,9 +74,9 @@ def _build(table: Table, settings: Settings, stated: Stated, tested: bool, folde
         learnt, lambda rows: encoder.transform(flows(rows)), len(table), settings
     )
     np.save(folder / "synthetic.npy", synthetic)
-    if settings.balance == "smote-enn":
+    if reason := _REMOVED_BY.get(settings.balance):
         survivors = int(np.count_nonzero(balanced.rows < len(table)))
-        cleaned.dropped["edited out by smote-enn"] = len(learnt.rows) - survivors
+        cleaned.dropped[reason] = len(learnt.rows) - survivors
     if settings.balance_first:
         parts = _split_after_balancing(balanced, settings)
         balanced = parts["train"]

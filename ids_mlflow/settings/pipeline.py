@@ -122,8 +122,8 @@ class Settings:
     )
     balance: str = _data(
         "oversample",
-        "How rare classes are grown.",
-        choices=("none", "oversample", "smote", "smote-enn"),
+        "How rare classes are grown, or the largest is cut down.",
+        choices=("none", "oversample", "undersample", "smote", "smote-enn"),
     )
     max_balanced_rows: int = _data(
         2_000_000, "SMOTE and oversampling add no more rows than this.", limits=(0, inf)
@@ -170,7 +170,15 @@ class Settings:
         "log", "The squared magnitude, or its log1p.", choices=("log", "power")
     )
 
-    network: str = _training("conv3", "The CNN.", choices=tuple(NETWORKS), role="network")
+    planes: bool = _training(
+        True, "Also draw each feature's benign share, and how often its value repeats."
+    )
+    network: str = _training(
+        "conv1",
+        "The CNN. Three `filters` alone imply conv3.",
+        choices=tuple(NETWORKS),
+        role="network",
+    )
     filters: tuple[int, ...] = _training(
         (), "Per convolution. Unset: the network's own.", int, limits=(1, 1024)
     )
@@ -183,14 +191,16 @@ class Settings:
     )
     pooling: str = _training(
         "stride",
-        "How the first two convolutions halve the image.",
+        "How the first two convolutions shrink the image.",
         choices=("stride", "max", "average", "none"),
     )
     pixel_scaling: str = _training(
         "standard", "Centred with unit spread, or 0..1.", choices=("standard", "unit")
     )
     epochs: int = _training(
-        10, "The one with the best validation accuracy is kept.", limits=(1, 10_000)
+        10,
+        "The last is kept, unless an earlier one is clearly better on validation.",
+        limits=(1, 10_000),
     )
     batch_size: int = _training(256, "Rows per step.", limits=(1, 65_536))
     min_steps: int = _training(
@@ -201,15 +211,21 @@ class Settings:
         "Steps per epoch at most: the next epoch goes on where this one stopped.",
         limits=(1, inf),
     )
-    learning_rate: float = _training(0.006, "Adam's, at its peak.", limits=(1e-7, 1000))
+    learning_rate: float = _training(0.004, "Adam's, at its peak.", limits=(1e-7, 1000))
     schedule: str = _training(
         "cosine", "Warm-up then cosine decay, or none.", choices=("cosine", "constant")
     )
-    weight_decay: float = _training(0.0, "Decoupled, as in AdamW.", limits=(0, 1))
+    weight_decay: float = _training(
+        0.2, "Of the hidden layers; decoupled, as in AdamW.", limits=(0, 1)
+    )
+    beta_2: float = _training(0.99, "Adam's decay of the squared gradients.", limits=(0, 0.99999))
+    label_smoothing: float = _training(
+        0.005, "The share of each label that is spread over all classes.", limits=(0, 0.5)
+    )
     seed: int = _training(0, "Seeds the weights and the order of rows.", limits=_SEEDS)
     prior_correction: float | None = _training(
         None,
-        "How far balancing's shift of the class shares is undone. Unset: the best on validation.",
+        "How far balancing's shift of the class shares is undone. Unset: chosen on validation.",
         float,
         limits=(0, 1),
     )
@@ -238,7 +254,7 @@ class Settings:
         if self.network in NETWORKS:
             layers = len(NETWORKS[self.network].defaults["filters"])
             wrong = len(self.filters) not in (0, layers)
-            conflicts[f"network={self.network} takes {layers} filters"] = wrong
+            conflicts[f"network={self.network} takes {layers} filters, one per convolution"] = wrong
         for message, found in conflicts.items():
             if found:
                 raise SettingsError(message)
@@ -340,6 +356,9 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     values = parse(given)
     method = values.get("method", Settings.method)
     values = recipe_values(values.get("recipe", Settings.recipe), method) | values
+    if "network" not in values:
+        filters = parse({"filters": values.get("network__filters", values.get("filters"))})
+        values |= {"network": "conv3"} if len(filters.get("filters", ())) == 3 else {}
     if (network := values.get("network", Settings.network)) in NETWORKS:
         values = {**NETWORKS[network].defaults, **values}
     parameters: dict[str, Any] = {}

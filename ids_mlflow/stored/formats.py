@@ -41,6 +41,8 @@ RECORDS = {
     "STFT": _fields(f"{_IMAGER} window hop scale waves_"),
     "IGTD": _fields(f"{_IMAGER} pixel_ image_size errors_"),
     "Plugin": _fields(f"{_IMAGER} modules"),
+    "Planes": _fields("edges_ values_"),
+    "Ensemble": _fields("weights"),
     "Boosting": _fields("offsets_"),
     "Forest": _fields(
         "offsets_ roots_ left_ right_ feature_ threshold_ shares_ classes_ starts_ shape_"

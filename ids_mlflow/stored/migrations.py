@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,18 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
     },
 }
 # By format, patterns for the settings that came with it.
-_NEW_SETTINGS = {2: ("context", "prior_correction", "method__*")}
+_NEW_SETTINGS = {
+    2: ("context", "prior_correction", "method__*", "planes", "beta_2", "label_smoothing")
+}
+# By a setting and its default, what format 1 may have had in its place.
+_DEFAULTS_OF_1: dict[tuple[str, Any], tuple[Any, ...]] = {
+    # A file's header then named a data set.
+    ("dataset", None): (*_LAYOUTS_OF_1, "cse-cic-ids2018", "custom"),
+    ("network", "conv1"): ("conv3",),
+    ("filters", (32,)): ((16, 16, 16),),
+    ("learning_rate", 0.004): (0.006,),
+    ("weight_decay", 0.2): (0.0,),
+}
 
 
 def format_of(stored: Mapping[str, Any]) -> int:
@@ -99,6 +111,6 @@ def settings_known_to(number: int, settings: Mapping[str, Any]) -> list[Fields]:
     """How a release with that format may have had them. A study keeps only their digest."""
     later = {name for since, names in _NEW_SETTINGS.items() if since > number for name in names}
     known = {k: v for k, v in settings.items() if not any(fnmatchcase(k, p) for p in later)}
-    if number == 1 and not known.get("dataset"):  # a file's header then named a data set
-        return [known | {"dataset": name} for name in (*_LAYOUTS_OF_1, "cse-cic-ids2018", "custom")]
-    return [known]
+    earlier = _DEFAULTS_OF_1 if number == 1 else {}
+    choices = ((value, *earlier.get((name, value), ())) for name, value in known.items())
+    return [dict(zip(known, values, strict=True)) for values in product(*choices)]

@@ -51,7 +51,9 @@ def to_attributes(record: str, stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def save_state(fitted: object, stem: Path) -> None:
-    write_record(type(fitted).__name__, stem, vars(fitted))
+    """Private attributes are caches, and are left out."""
+    state = {name: value for name, value in vars(fitted).items() if not name.startswith("_")}
+    write_record(type(fitted).__name__, stem, state)
 
 
 def load_state(kind: type[T], stem: Path) -> T:

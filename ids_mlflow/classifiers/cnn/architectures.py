@@ -9,6 +9,7 @@ from ids_mlflow.classifiers.cnn.backend import keras
 
 def _convolutions_then_dense(
     kernels: Sequence[int],
+    shrink: int,  # what each of the first two convolutions divides the image's sides by
     dropout_after: Sequence[int],  # convolutions counted from 0, hidden dense layers from -1
     shape: tuple[int, ...],
     classes: int,
@@ -27,10 +28,10 @@ def _convolutions_then_dense(
 
     pools = {"max": layers.MaxPooling2D, "average": layers.AveragePooling2D}
     for at, (kernel, count) in enumerate(zip(kernels, filters, strict=True)):
-        stride = 2 if pooling == "stride" and at < 2 else 1
+        stride = shrink if pooling == "stride" and at < 2 else 1
         stack.append(layers.Conv2D(count, kernel, stride, "same", activation=activation))
         if pooling in pools and at < 2:
-            stack.append(pools[pooling](2, padding="same"))
+            stack.append(pools[pooling](shrink, padding="same"))
         add_dropout(at)
     stack.append(layers.Flatten())
     for at, width in enumerate(dense_widths, -len(dense_widths)):
@@ -39,5 +40,6 @@ def _convolutions_then_dense(
     return keras.Sequential([*stack, layers.Dense(classes)])
 
 
-conv3 = partial(_convolutions_then_dense, (3, 3, 3), (1, 2, -2, -1))
-id_ie_cnn = partial(_convolutions_then_dense, (3, 5), (-1,))
+conv1 = partial(_convolutions_then_dense, (3,), 3, (-2, -1))
+conv3 = partial(_convolutions_then_dense, (3, 3, 3), 2, (1, 2, -2, -1))
+id_ie_cnn = partial(_convolutions_then_dense, (3, 5), 2, (-1,))

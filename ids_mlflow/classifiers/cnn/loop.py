@@ -12,8 +12,7 @@ from ids_mlflow.classifiers.base import Epoch, Training
 from ids_mlflow.classifiers.cnn.backend import keras, tf
 from ids_mlflow.classifiers.cnn.network import build_network
 from ids_mlflow.errors import ModelError
-from ids_mlflow.imaging.base import Imager
-from ids_mlflow.preprocessing.prior import Correction, best_correction, prior_shift
+from ids_mlflow.preprocessing.prior import DOUBT, Prior, is_level
 from ids_mlflow.settings import Settings
 
 _PIXELS_PER_BLOCK = 1 << 23
@@ -22,26 +21,27 @@ _WARM_UP = 0.1
 _FEWEST_STEPS = 40  # per epoch, however low the effort: fewer would tell settings apart by luck
 
 
-def train_network(training: Training, imager: Imager) -> tuple[Any, dict[str, float]]:
-    """The Keras model, at the epoch and prior correction with the best validation accuracy."""
+def train_network(
+    training: Training, images_of: Callable[[np.ndarray], np.ndarray]
+) -> tuple[Any, dict[str, float]]:
+    """The Keras model, at the epoch and prior correction that the validation rows choose."""
     prepared, settings, train = training.prepared, training.settings, training.rows
-    prepared.keep_features_if_small()
 
     def images(rows: np.ndarray) -> np.ndarray:
-        made = imager.transform(prepared.features(rows))
+        made = images_of(prepared.features(rows))
         # Checked here, since on some processors a ReLU turns NaN into zero and hides it.
-        if not np.isfinite(made).all():
+        if not np.isfinite(made.sum()):
             raise ModelError(
                 f"training diverged: method={settings.method} made pixels that are not finite; "
-                "change its settings"
+                "change its settings" + ", or set planes=false" * settings.planes
             )
         return made
 
-    pixels, classes = int(np.prod(imager.shape_)), len(prepared.trained_classes)
+    shape, classes = images(train.rows[:1]).shape[1:], len(prepared.trained_classes)
+    pixels = int(np.prod(shape))
     sample = prepared.train.sample(max(100, _PIXELS_PER_BLOCK // pixels // 2))
     network = build_network(settings, images(sample.rows), classes)
 
-    shift = prior_shift(prepared.train.y, train.y)
     batch = min(settings.batch_size, len(train.rows))
     steps = int(np.clip(ceil(len(train.rows) / batch), settings.min_steps, settings.max_steps))
     steps = max(ceil(training.effort * steps), min(steps, _FEWEST_STEPS))
@@ -49,21 +49,24 @@ def train_network(training: Training, imager: Imager) -> tuple[Any, dict[str, fl
     infer = inference(network)
     order = _Shuffle(len(train.rows), settings.seed)
 
-    val = prepared.val.sample(_MAX_VALIDATION_ROWS)
-    best, best_epoch, best_weights = Correction(0.0, shift, -1.0), 0, []
+    val, prior = prepared.val.sample(_MAX_VALIDATION_ROWS), Prior(prepared.train.y, train.y)
+    # As the rate decays the network settles, so an earlier epoch's small lead is luck.
+    doubt = DOUBT if settings.schedule == "cosine" else 0
+    most_right = np.zeros(len(val.y), bool)
     for number in range(1, settings.epochs + 1):
         totals = np.zeros(2)
         for block in blocks(steps, batch * pixels, _PIXELS_PER_BLOCK):
             count = len(range(steps)[block])
             chosen = order.take(count * batch)
-            x = images(train.rows[chosen]).reshape(count, batch, *imager.shape_)
+            x = images(train.rows[chosen]).reshape(count, batch, *shape)
             totals += run_steps(x, train.y[chosen].reshape(count, batch)).numpy()
-        logits = np.concatenate([infer(images(val.rows[b])) for b in imager.blocks(len(val.rows))])
+        logits = np.concatenate([infer(images(val.rows[b])) for b in blocks(len(val.y), pixels)])
         weights = network.get_weights()
         if not all(np.isfinite(array).all() for array in (totals, logits, *weights)):
             raise ModelError(f"training diverged in epoch {number}; lower learning_rate")
-        correction = best_correction(shift, logits, val.y, settings.prior_correction)
-        if correction.merit >= best.merit:
+        correction = prior.correction(logits, val.y, settings.prior_correction)
+        most_right = max(most_right, correction.right, key=np.count_nonzero)
+        if is_level(correction.right, most_right, doubt):
             best, best_epoch, best_weights = correction, number, weights
         training.on_epoch(_epoch(number, totals / steps, logits + correction.offsets, val.y))
     network.set_weights(best_weights)
@@ -116,15 +119,20 @@ def _compile(network: Any, settings: Settings, batch: int, total_steps: int) -> 
         rate = keras.optimizers.schedules.CosineDecay(
             rate / 20, max(1, total_steps - warm_up), warmup_target=rate, warmup_steps=warm_up
         )
-    optimizer = keras.optimizers.Adam(rate, weight_decay=settings.weight_decay or None)
-    weights = network.trainable_variables
+    optimizer = keras.optimizers.Adam(
+        rate, beta_2=settings.beta_2, weight_decay=settings.weight_decay or None
+    )
+    weights, smoothing = network.trainable_variables, settings.label_smoothing
+    kernels = [weight for weight in weights if weight.ndim > 1]
+    optimizer.exclude_from_weight_decay([w for w in weights if w.ndim <= 1] + kernels[-1:])
     optimizer.build(weights)
 
     def run_steps(images: Any, labels: Any) -> Any:
         def step(at: Any, totals: Any) -> tuple[Any, Any]:
             with tf.GradientTape() as tape:
                 logits = network(images[at], training=True)
-                truth = tf.one_hot(labels[at], logits.shape[1])
+                spread = smoothing / logits.shape[1]
+                truth = tf.one_hot(labels[at], logits.shape[1], 1 - smoothing + spread, spread)
                 loss = -tf.reduce_sum(truth * tf.nn.log_softmax(logits)) / batch
                 loss = sum(network.losses, loss)  # regularisers, and what layers add
             optimizer.apply(tape.gradient(loss, weights), weights)
