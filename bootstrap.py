@@ -8,6 +8,7 @@ It needs nothing but Python, 3.11 to 3.14.
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -15,7 +16,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
-PROGRAMS = ENVIRONMENT / "bin"
+POSIX = os.name == "posix"
+PROGRAMS = ENVIRONMENT / ("bin" if POSIX else "Scripts")
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")  # those that pyproject.toml accepts
 DEVELOPMENT_TOOLS = ("pytest", "ruff", "mypy", "optuna-dashboard")
 
@@ -27,8 +29,8 @@ def install(extras: str) -> None:
     if done.exists() and done.read_text() == digest:
         return
     print(f"Installing into {ENVIRONMENT}; this takes a few minutes, once", file=sys.stderr)
-    if not (PROGRAMS / "pip").exists():
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=True)
+    if not shutil.which("pip", path=str(PROGRAMS)):
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=POSIX)
     pip = [
         str(PROGRAMS / "python"),
         "-m",
@@ -57,10 +59,13 @@ def main(command: "list[str]") -> None:
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     if command[:2] == ["mlflow", "run"]:  # so that the store is created whole or not at all
         command = ["python", "-m", "ids_mlflow.tracking.launcher", *command[1:]]
-    try:
-        os.execvp(command[0], command)
-    except FileNotFoundError:
+    program = shutil.which(command[0])
+    if not program:
         sys.exit(f"Error: there is no program {command[0]!r}")
+    if POSIX:
+        os.execv(program, [program, *command[1:]])
+    # Windows has no exec: the shell would go on while the program still runs.
+    sys.exit(subprocess.call([program, *command[1:]]))
 
 
 if __name__ == "__main__":

@@ -21,11 +21,20 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 PYTHONS = tuple(SpecifierSet(PROJECT["requires-python"]).filter(f"3.{n}" for n in range(30)))
 
 
-@pytest.mark.parametrize("python", PYTHONS)
-def test_the_pins_resolve_to_wheels_on_each_accepted_python(python):
-    target = ["--python-version", python, "--python-platform", "x86_64-manylinux_2_28"]
-    wanted = ["pyproject.toml", "--all-extras", "-c", "constraints.txt", "--only-binary", ":all:"]
-    assert "ai-edge-litert==" in run(UV, "pip", "compile", *wanted, *target, cwd=ROOT).stdout
+@pytest.mark.parametrize(
+    ("python", "platform"),
+    [
+        *((python, "x86_64-manylinux_2_28") for python in PYTHONS),
+        ("3.11", "aarch64-manylinux_2_28"),
+        ("3.12", "x86_64-pc-windows-msvc"),
+        ("3.13", "aarch64-apple-darwin"),
+    ],
+)
+def test_the_pins_resolve_to_wheels(python, platform):
+    extras = "--all-extras" if platform.startswith("x86_64-manylinux") else "--extra=capture"
+    target = ["--python-version", python, "--python-platform", platform, "--only-binary", ":all:"]
+    command = [UV, "pip", "compile", "pyproject.toml", extras, "-c", "constraints.txt", *target]
+    assert "ai-edge-litert==" in run(*command, cwd=ROOT, MACOSX_DEPLOYMENT_TARGET="15.0").stdout
 
 
 @pytest.mark.parametrize("minor", [10, 15])

@@ -120,7 +120,10 @@ def _serve(work: Work) -> None:
 
 def _stop_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)  # returns when the parent closes the pipe, or dies
-    os.kill(os.getpid(), signal.SIGINT)
+    if os.name == "posix":  # a real signal also ends a wait
+        os.kill(os.getpid(), signal.SIGINT)
+    else:  # where that would kill the process, and leave its trial open
+        signal.raise_signal(signal.SIGINT)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -67,4 +68,6 @@ def serve(port: int) -> None:
             "MLFLOW_BACKEND_STORE_URI": uri,
         }
         server = f"-m mlflow server --host 127.0.0.1 --port {port} --workers 1".split()
-        os.execve(sys.executable, [sys.executable, *server], environment)
+        if os.name == "posix":
+            os.execve(sys.executable, [sys.executable, *server], environment)
+        sys.exit(subprocess.call([sys.executable, *server], env=environment))
