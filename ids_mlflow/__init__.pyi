@@ -348,25 +348,41 @@ def train(
 
 def compare(
     *,
+    config: StrPath | None = ...,
     methods: Component | Sequence[Component] | None = ...,
+    reference: str | None = ...,
     seeds: int | Sequence[int] | str | None = ...,
     metric: Literal['accuracy', 'binary_accuracy', 'macro_f1', 'precision', 'recall', 'f1', 'fnr', 'fpr', 'kappa', 'roc_auc', 'pr_auc', 'cost'] | None = ...,
+    workers: int | None = ...,
+    executor: Literal['local', 'ray'] | None = ...,
+    storage: str | None = ...,
     settings: StrPath | None = ...,
     quiet: bool | None = ...,
     **given: Unpack[_Training],
 ) -> Result:
-    """A child run per method, fold and seed. Repeat the call to finish an interrupted one.
+    """A child run per table, candidate, fold and seed. Repeat the call to finish what is left.
 
     Parameters
     ----------
+    config
+        A study file, or the name of a shipped one.
     methods
-        Unset: all the built-in ones. One of: gabor, deepinsight, pad, square, gray, rgb, fft,
-        stft, igtd, forest, boosting, mlp, or module:name.
+        Unset: the study's candidates, else all the built-in ones. One of: gabor, deepinsight,
+        pad, square, gray, rgb, fft, stft, igtd, forest, boosting, mlp, or module:name.
+    reference
+        What the others are tested against. Unset: the best.
     seeds
-        How many seeds, or a list of them. Unset: 3, or 1 with folds.
+        How many seeds, or a list of them: `7,` is seed 7. Unset: 3, or 1 with folds.
     metric
-        The validation metric to choose by. One of: accuracy, binary_accuracy, macro_f1,
-        precision, recall, f1, fnr, fpr, kappa, roc_auc, pr_auc, cost. Default: macro_f1.
+        The validation metric to choose by. Unset: the study's, else macro_f1. One of: accuracy,
+        binary_accuracy, macro_f1, precision, recall, f1, fnr, fpr, kappa, roc_auc, pr_auc,
+        cost.
+    workers
+        Processes that share the cores. Default: 1.
+    executor
+        Where the workers run. One of: local, ray. Default: local.
+    storage
+        The workers' database URL. Unset: $IDS_MLFLOW_STORAGE, else a temporary file.
     settings
         A run's id, or a YAML file of settings. Explicit ones win.
     quiet
