@@ -53,6 +53,9 @@ METHODS = {
     "mlp": Method(None, classifier="mlp"),
     "ensemble": Method("Gabor", _GABOR, "ensemble"),
 }
+# Of task=anomaly, which has no other. It is no candidate in a comparison of methods.
+ANOMALY_METHOD = "novelty"
+_ALL_METHODS = METHODS | {ANOMALY_METHOD: Method(None, classifier="abstain")}
 NETWORKS = {
     "conv1": Network("conv1", {"filters": (32,), "dense_widths": (128, 64)}),
     "conv3": Network("conv3", {"filters": (16, 16, 16), "dense_widths": (128, 64)}),
@@ -65,9 +68,10 @@ CLASSIFIERS = {
     "boosting": "Boosting",
     "mlp": "MLP",
     "ensemble": "Ensemble",
+    "abstain": "Abstain",
 }
 # By the setting that chooses among them.
-BUILT_IN: dict[str, Mapping[str, Method | Network]] = {"method": METHODS, "network": NETWORKS}
+BUILT_IN: dict[str, Mapping[str, Method | Network]] = {"method": _ALL_METHODS, "network": NETWORKS}
 
 
 class Plugin(str):
@@ -117,7 +121,7 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 def method_of(name: str) -> Method:
     """A plug-in makes images for the CNN."""
-    return METHODS.get(name, Method(name))
+    return _ALL_METHODS.get(name, Method(name))
 
 
 def imager_class(method: str) -> Any:
@@ -146,8 +150,8 @@ def defaults_of(role: str, name: str) -> Mapping[str, Any]:
     """The parameters of a component that no setting holds, with their defaults."""
     if isinstance(name, Plugin):
         return _plugin_defaults(role, name.code)
-    if role == "method" and METHODS[name].classifier != "cnn":
-        parameters = classifier_class(METHODS[name].classifier).PARAMETERS
+    if role == "method" and (classifier := method_of(name).classifier) != "cnn":
+        parameters = classifier_class(classifier).PARAMETERS
         return {key: parameter.default for key, parameter in parameters.items()}
     return {}
 

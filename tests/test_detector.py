@@ -115,8 +115,6 @@ def planted(store, tmp_path_factory):
         .query("label == 'Benign'")
         .assign(label="New", jitter=lambda f: f["jitter"] - 90)
     )
-    # Wide enough for the new attack's jitter to lie within the training range.
-    frame.loc[frame.query("label == 'DoS'").index[:9], "jitter"] = -99
     frame["jitter"], new["jitter"] = frame["jitter"] / 50 + 1, new["jitter"] / 50 + 1
     data = saved(pd.concat([frame, new]), tmp_path_factory.mktemp("planted") / "a.csv")
     return ids_mlflow.train(data=data, holdout="New", false_alarm_rate=0.05, epochs=2), pd.concat(

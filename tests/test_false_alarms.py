@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ids_mlflow
-from ids_mlflow.detection.cross_fitting import fit_novelty, held_out_signals
+from ids_mlflow.classifiers.base import Training
+from ids_mlflow.detection.cross_fitting import held_out_signals
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.detection.thresholds import Signals
 from ids_mlflow.errors import DataError
@@ -20,13 +21,13 @@ from ids_mlflow.workflows.summary import show_scores
 SEEDS, RATES = st.integers(0, 999), st.sampled_from([0.01, 0.05, 0.2])
 
 
-def flagged(rule, odds, novelty):
-    return rule.decide(np.stack([np.zeros(len(odds)), odds], axis=1), novelty).predicted > 0
+def flagged(rule, odds, *others):
+    return rule.decide(np.stack([np.zeros(len(odds)), odds], axis=1), *others).predicted > 0
 
 
-def holding(rate, odds, novelty, counts=None):
-    rule = Rule()
-    rule.hold(rate, Signals(odds, novelty, np.ones(len(odds), int) if counts is None else counts))
+def holding(rate, odds, *others, counts=None):
+    rule, counts = Rule(), np.ones(len(odds), int) if counts is None else counts
+    rule.hold(rate, Signals(np.array([odds, *others], float), counts))
     return rule
 
 
@@ -42,12 +43,25 @@ def test_an_unsure_model_meets_the_rate_on_new_flows(seed, rate, mean_odds, all_
     assert found[10_000:].mean() == pytest.approx(rate, abs=5 * (rate / 5000) ** 0.5)
 
 
-@given(SEEDS, RATES, st.sampled_from([-8, -2]))
-def test_the_rate_holds_by_flow_and_by_row_where_unusual_rows_have_many_copies(seed, rate, mean):
+@given(SEEDS, RATES)
+def test_a_backstop_gets_most_of_the_rate_and_the_classifier_a_third_at_most(seed, rate):
+    rng = np.random.default_rng(seed)
+    signals = np.array([rng.normal(0, 1, 20_000), rng.pareto(2, 20_000), rng.normal(-5, 1, 20_000)])
+    rule = holding(rate, *signals)
+    assert 0.95 * rate <= flagged(rule, *signals).mean() <= rate
+    each = (signals > rule.knots_[:, rule.knots_.shape[1] // 2, None]).mean(axis=1)
+    assert each / rate == pytest.approx([1 / 3, 1 / 15, 0.62], abs=0.05)
+
+
+@given(SEEDS, RATES, st.sampled_from([-8, -2]), st.booleans())
+def test_the_rate_holds_by_flow_and_by_row_where_unusual_rows_have_many_copies(
+    seed, rate, mean, backstop
+):
     rng = np.random.default_rng(seed)
     odds, novelty = rng.normal(mean, 2, 2000).round(1), rng.pareto(2, 2000).round(1)
     counts = 1 + rng.integers(0, 200, 2000) * ((odds > mean + 3) | (novelty > 3))
-    found = flagged(holding(rate, odds, novelty, counts), odds, novelty)
+    signals = [odds, novelty, *[odds + rng.normal(size=2000)] * backstop]
+    found = flagged(holding(rate, *signals, counts=counts), *signals)
     assert np.average(found, weights=counts) <= rate and found.mean() <= rate
 
 
@@ -56,7 +70,7 @@ def test_room_is_left_for_a_new_row_with_many_copies():
     counts = np.where(novelty == 1, 40, 1)
     new_row = odds[:1], np.array([12.0])
     assert flagged(holding(0.03, odds, novelty), *new_row).all()
-    assert not flagged(holding(0.03, odds, novelty, counts), *new_row).any()
+    assert not flagged(holding(0.03, odds, novelty, counts=counts), *new_row).any()
 
 
 def test_a_sure_model_spends_none_of_the_rate_and_its_score_tells_the_sides_apart():
@@ -81,17 +95,18 @@ def test_cross_fitting_scores_each_row_by_a_model_that_has_not_seen_it(rate, ref
     stages = first_stages({"data": str(saved(own_flows(1000), tmp_path / "a.csv"))})
     prepared, learnt = stages.prepared, []
 
-    def remembering(part):
-        learnt.append(part)
-        seen = {row.tobytes() for row in prepared.features(part.rows)}
-        return lambda rows: np.array([[0, -1 - (row.tobytes() in seen)] for row in rows])
+    def remembering(training):
+        learnt.append(training.rows)
+        parts = np.r_[training.rows.rows, training.unbalanced.rows]
+        seen = {row.tobytes() for row in prepared.features(parts)}
+        return lambda rows: np.array([[row.tobytes() in seen for row in rows]])
 
-    novelty, logits = fit_novelty(prepared, prepared.train, 0), remembering(prepared.balanced)
-    found = held_out_signals(prepared, stages.settings, rate, logits, novelty, remembering)
-    assert set(found.odds) == {-1} and len(learnt) == 1 + refits
+    training = Training(prepared, prepared.balanced, prepared.train, stages.settings)
+    rows, found = held_out_signals(training, rate, remembering(training), remembering)
+    assert not found.values.any() and not rows.y.any() and len(learnt) == 1 + refits
     assert {tuple(np.bincount(part.y)) for part in learnt} == {tuple(np.bincount(learnt[0].y))}
     val, train = ((part.y == 0).sum() for part in (prepared.val, prepared.train))
-    assert len(found.odds) == pytest.approx(val + train * refits / 3, abs=1)
+    assert found.values.size == len({*rows.rows}) == pytest.approx(val + train * refits / 3, abs=1)
 
 
 def test_a_thousand_benign_flows_set_a_rate_of_one_in_a_hundred(experiment):
@@ -144,6 +159,6 @@ def test_balancing_leaves_the_probabilities_those_of_the_data(given, experiment)
 
 @pytest.mark.parametrize(("by_flow", "shown"), [(0.82, True), (0.004, True), (0.0015, False)])
 def test_the_terminal_shows_figures_by_flow_where_they_differ_much(by_flow, shown, capsys):
-    show_scores({"test_accuracy": 0.99, "test_fpr": 0.001, "test_by_flow/fpr": by_flow})
+    show_scores({"test_recall": 0.99, "test_fpr": 0.001, "test_by_flow/fpr": by_flow})
     printed = capsys.readouterr().out
     assert ("test by flow" in printed) == (f"{by_flow:.4f}" in printed) == shown

@@ -98,14 +98,14 @@ def test_a_half_finished_sweep_is_finished(frozen):
 
 
 def test_a_renamed_attribute_does_not_change_what_is_stored(tmp_path, monkeypatch):
-    novelty = Novelty().fit(np.eye(3, dtype=np.float32))
-    novelty.mean_ = vars(novelty).pop("typical_")
-    with pytest.raises(TypeError, match="disagree on mean_, typical_"):
+    novelty = Novelty().fit(np.eye(3, dtype=np.float32), np.ones(3, bool))
+    novelty.usual_ = vars(novelty).pop("typical_")
+    with pytest.raises(TypeError, match="disagree on typical_, usual_"):
         save_state(novelty, tmp_path / "novelty")
-    monkeypatch.setitem(RECORDS["Novelty"], "typical_", "mean_")
+    monkeypatch.setitem(RECORDS["Novelty"], "typical_", "usual_")
     save_state(novelty, tmp_path / "novelty")
-    assert set(np.load(tmp_path / "novelty.npz")) == {"centroids_", "typical_"}
-    assert load_state(Novelty, tmp_path / "novelty").mean_.tolist() == novelty.mean_.tolist()
+    assert {"typical_", "usual_"} & {*np.load(tmp_path / "novelty.npz")} == {"typical_"}
+    assert load_state(Novelty, tmp_path / "novelty").usual_.tolist() == novelty.usual_.tolist()
     (tmp_path / "novelty.json").write_text(json.dumps({"format": FORMAT + 1}))
     with pytest.raises(ModelError, match="upgrade ids-mlflow"):
         load_state(Novelty, tmp_path / "novelty")

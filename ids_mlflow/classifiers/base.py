@@ -30,16 +30,12 @@ class Training:
 
     prepared: Prepared
     rows: Part  # balanced, so with repeats
+    unbalanced: Part  # what those were made from
     settings: "Settings"
     imager: Imager | None = None  # fitted, if the method has one
     effort: float = 1.0  # the share of a full training to do
     on_epoch: Callable[[Epoch], None] = lambda _: None  # may raise, to stop
     timed: Stopwatch = field(default_factory=Stopwatch)
-
-    def real_rows(self) -> Part:
-        """`rows` without what balancing has added."""
-        rows, first = np.unique(self.rows.rows, return_index=True)
-        return self.rows.take(first[rows < len(self.prepared.table)])
 
 
 class Classifier(ABC):

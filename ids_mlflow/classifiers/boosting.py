@@ -27,7 +27,7 @@ class Boosting(Tabular):
     }
 
     def requirements(self) -> list[str]:
-        return trees.REQUIREMENTS
+        return trees.requirements()
 
     def save(self, folder: Path) -> None:
         super().save(folder)

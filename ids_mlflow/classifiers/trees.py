@@ -1,24 +1,29 @@
-"""XGBoost, as this package trains and runs it."""
+"""XGBoost, as this package trains and runs it. A model without trees never imports it."""
 
 import json
 from functools import cache
 from typing import Any
 
 import numpy as np
-import xgboost
 
 from ids_mlflow._utils.parallel import cores
 
-# The build without CUDA is a small fraction of the size. On macOS there is only that one.
-REQUIREMENTS = [
-    f"xgboost-cpu=={xgboost.__version__}; sys_platform != 'darwin'",
-    f"xgboost=={xgboost.__version__}; sys_platform == 'darwin'",
-]
+
+def requirements() -> list[str]:
+    from xgboost import __version__
+
+    # The build without CUDA is a small fraction of the size. On macOS there is only that one.
+    return [
+        f"xgboost-cpu=={__version__}; sys_platform != 'darwin'",
+        f"xgboost=={__version__}; sys_platform == 'darwin'",
+    ]
 
 
 def boost(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, n_estimators: int, **parameters: Any
-) -> xgboost.Booster:
+) -> Any:
+    import xgboost
+
     parameters |= {"objective": "binary:logistic", "nthread": cores()}
     if (classes := int(y.max()) + 1) > 2:
         parameters |= {"objective": "multi:softprob", "num_class": classes}
@@ -28,13 +33,15 @@ def boost(
     return restore(json.dumps(model).encode())
 
 
-def restore(model: bytes) -> xgboost.Booster:
+def restore(model: bytes) -> Any:
+    import xgboost
+
     booster = xgboost.Booster(model_file=bytearray(model))
     booster.set_param({"nthread": 1})  # our callers' threads are the parallelism
     return booster
 
 
-def margins(booster: xgboost.Booster, X: np.ndarray) -> np.ndarray:
+def margins(booster: Any, X: np.ndarray) -> np.ndarray:
     return booster.inplace_predict(X, predict_type="margin", validate_features=False)
 
 

@@ -18,15 +18,15 @@ from ids_mlflow.readers.limits import MAX_LABELS
 _MAX_FLOWS = 2_000_000
 
 
-class Signals(NamedTuple):
+class BenignFlows(NamedTuple):
     logits: np.ndarray
-    novelty: np.ndarray
+    others: np.ndarray  # a row for each of the other signals
     dropped: Counter[str]
     unscored: Counter[str]
     unlabelled: list[str]  # the files that were taken for benign
 
 
-def benign_signals(detector: Detector, source: Source, labelling: Labelling) -> Signals:
+def benign_signals(detector: Detector, source: Source, labelling: Labelling) -> BenignFlows:
     @cache
     def may_be_benign(label: str) -> bool:
         """Only all the labels together tell whether a 0 is."""
@@ -38,7 +38,7 @@ def benign_signals(detector: Detector, source: Source, labelling: Labelling) -> 
         return taken, {
             "label": np.zeros(len(features), np.int16),  # one stratum: the sample is uniform
             "logits": detector.logits(features),
-            "novelty": detector.novelty.score(features),
+            "others": np.column_stack(detector.other_signals(features)),
         }
 
     batches = Batches(detector, source, labelling, assume_benign=True)
@@ -53,9 +53,9 @@ def benign_signals(detector: Detector, source: Source, labelling: Labelling) -> 
     rows = sample.sample()
     kept = is_benign[rows["number"]]
     others = Counter({"not labelled benign": int(counts[np.flatnonzero(~is_benign)].sum())})
-    return Signals(
+    return BenignFlows(
         rows["logits"][kept],
-        rows["novelty"][kept],
+        rows["others"][kept].T,
         batches.skipped + others,
         batches.unscored,
         batches.unlabelled,

@@ -1,67 +1,50 @@
 """The signals of benign rows, each from a model that did not learn from that row."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from ids_mlflow._utils.console import say
 from ids_mlflow._utils.parallel import blocks
-from ids_mlflow.detection.novelty import Novelty
-from ids_mlflow.detection.rule import class_odds
+from ids_mlflow.classifiers.base import Training
 from ids_mlflow.detection.thresholds import Signals
 from ids_mlflow.preprocessing.prepared import Part, Prepared
-from ids_mlflow.settings import Settings
 
 _FOLDS = 3
 _ALARMS = 10  # so many rows should lie above a threshold, for it to be steady
-_NOVELTY_CELLS = 2_500_000
-Logits = Callable[[np.ndarray], np.ndarray]
-# Trains the same model anew on other balanced rows.
-Refit = Callable[[Part], Logits]
-
-
-def fit_novelty(prepared: Prepared, rows: Part, seed: int) -> Novelty:
-    sample = _benign(rows).sample(_NOVELTY_CELLS // len(prepared.encoder.features_))
-    return Novelty().fit(prepared.features(sample.rows), seed)
+Model = Callable[[np.ndarray], np.ndarray]  # from features to a row per signal
 
 
 def benign_flows(prepared: Prepared) -> int:
     """How many there are to set thresholds on."""
-    return sum(int(_benign(part).counts.sum()) for part in (prepared.train, prepared.val))
+    return sum(int(part.benign().counts.sum()) for part in (prepared.train, prepared.val))
 
 
 def held_out_signals(
-    prepared: Prepared,
-    settings: Settings,
-    rate: float,
-    logits: Logits,
-    novelty: Novelty,
-    refit: Refit,
-) -> Signals:
+    training: Training, rate: float, model: Model, refit: Callable[[Training], Model]
+) -> tuple[Part, Signals]:
     """Those of the validation rows; and while they are too few, of a fold of the training rows."""
-    found = [_signals(prepared, _benign(prepared.val), logits, novelty)]
-    benign, balanced = _benign(prepared.train), prepared.balanced
-    attacks = balanced.take(balanced.y > 0)
-    folds = np.random.default_rng(settings.split_seed).permutation(len(benign.y)) % _FOLDS
-    for fold in np.unique(folds):
-        if rate * sum(len(signals.odds) for signals in found) >= _ALARMS or len(benign.y) == 1:
+    prepared, benign = training.prepared, training.unbalanced.benign()
+    parts = [prepared.val.benign()]
+    found = _signals(prepared, parts[0], model)
+    attacks, balanced = (part.take(part.y > 0) for part in (training.unbalanced, training.rows))
+    order = np.random.default_rng(training.settings.split_seed).permutation(len(benign.y))
+    for fold in range(min(_FOLDS, len(order) - 1)):
+        if rate * sum(len(part.y) for part in parts) >= _ALARMS:
             break
         say(f"Cross-fitting {fold + 1}/{_FOLDS}, to set the false-alarm rate on more benign rows")
-        kept = benign.take(folds != fold)
+        kept = benign.take(np.delete(order, np.s_[fold::_FOLDS]))
         # Repeated up to the same number, so that the classes keep their shares.
-        repeated = kept.take(np.arange(len(balanced.y) - len(attacks.y)) % len(kept.y))
-        others = refit(Part.join([repeated, attacks])), fit_novelty(prepared, kept, settings.seed)
-        found.append(_signals(prepared, benign.take(folds == fold), *others))
-    return Signals(*map(np.concatenate, zip(*found, strict=True)))
+        repeated = kept.take(np.arange(len(training.rows.y) - len(balanced.y)) % len(kept.y))
+        rows, unbalanced = Part.join([repeated, balanced]), Part.join([kept, attacks])
+        parts.append(benign.take(order[fold::_FOLDS]))
+        other = refit(replace(training, rows=rows, unbalanced=unbalanced))
+        found += _signals(prepared, parts[-1], other)
+    held_out = Part.join(parts)
+    return held_out, Signals(np.hstack(found), held_out.counts)
 
 
-def _signals(prepared: Prepared, part: Part, logits: Logits, novelty: Novelty) -> Signals:
-    odds, distances = np.empty((2, len(part.y)))
-    for block in blocks(len(part.y), len(prepared.encoder.features_)):
-        features = prepared.features(part.rows[block])
-        odds[block], distances[block] = -class_odds(logits(features), 0), novelty.score(features)
-    return Signals(odds, distances, part.counts)
-
-
-def _benign(part: Part) -> Part:
-    return part.take(part.y == 0)
+def _signals(prepared: Prepared, part: Part, model: Model) -> list[np.ndarray]:
+    parts = blocks(len(part.y), len(prepared.encoder.features_))
+    return [model(prepared.features(part.rows[block])) for block in parts]

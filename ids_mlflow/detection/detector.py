@@ -10,10 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from ids_mlflow._utils.parallel import blocks, cores, ordered_map
+from ids_mlflow.classifiers import trees
 from ids_mlflow.classifiers.base import Classifier
+from ids_mlflow.detection.backstop import Backstop
 from ids_mlflow.detection.explain import top_columns
 from ids_mlflow.detection.novelty import Novelty
-from ids_mlflow.detection.rule import Rule, Verdicts
+from ids_mlflow.detection.rule import Rule, Verdicts, signals_of
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.preprocessing.table import Column, Flows
@@ -22,6 +24,7 @@ from ids_mlflow.readers.words import spelling_of
 from ids_mlflow.schema.cells import Numbers, as_rows, distinct, number_words
 from ids_mlflow.schema.reading import frame_chunk
 from ids_mlflow.schema.schema import Schema
+from ids_mlflow.stored.centroids import Centroids
 
 UNSCORED = "Unscored"
 BLANK_LINE = "blank line"
@@ -44,9 +47,19 @@ class Detector:
     classes: list[str]  # the benign one first
     encoder: Encoder
     classifier: Classifier
-    novelty: Novelty
+    novelty: Novelty | Centroids
     rule: Rule
     origin: Origin
+    backstop: Backstop | None = None
+
+    @property
+    def has_classifier(self) -> bool:
+        """Otherwise novelty alone decides."""
+        return self.origin.task != "anomaly"
+
+    def requirements(self) -> list[str]:
+        """What pip must install to score, beyond what every detector needs."""
+        return self.classifier.requirements() + (trees.requirements() if self.backstop else [])
 
     @property
     def answers(self) -> list[str]:
@@ -145,8 +158,19 @@ class Detector:
             yield self.encoder.transform(Flows(flows.values[block], flows.columns))
 
     def predict_encoded(self, features: np.ndarray) -> Verdicts:
-        novelty = self.novelty.score(features) if self.rule.false_alarm_rate else None
-        return self.rule.decide(self.logits(features), novelty)
+        others = self.other_signals(features) if self.rule.false_alarm_rate else []
+        verdicts = self.rule.decide(self.logits(features), *others)
+        if not self.has_classifier:
+            verdicts.probabilities[:] = np.transpose(
+                [1 - verdicts.attack_score, verdicts.attack_score]
+            )
+        return verdicts
+
+    def signals(self, features: np.ndarray) -> np.ndarray:
+        return signals_of(self.logits(features), *self.other_signals(features))
+
+    def other_signals(self, features: np.ndarray) -> list[np.ndarray]:
+        return [each.score(features) for each in (self.novelty, self.backstop) if each]
 
     def logits(self, features: np.ndarray) -> np.ndarray:
         return self.classifier.logits(features)

@@ -11,10 +11,12 @@ from typing import Protocol
 import numpy as np
 
 from ids_mlflow._utils.parallel import blocks
+from ids_mlflow.detection.backstop import Backstop
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Verdicts, class_odds
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.preprocessing.encode import Encoder
+from ids_mlflow.stored.centroids import Centroids
 
 _NAMED = 3
 _MAX_TRIED = 128  # columns, one by one
@@ -26,7 +28,11 @@ class Explained(Protocol):
     """As much of a detector as an explanation needs."""
 
     encoder: Encoder
-    novelty: Novelty
+    novelty: Novelty | Centroids
+    backstop: Backstop | None
+
+    @property
+    def has_classifier(self) -> bool: ...
 
     def logits(self, features: np.ndarray) -> np.ndarray: ...
 
@@ -36,11 +42,8 @@ def top_columns(detector: Explained, features: np.ndarray, verdicts: Verdicts) -
     names = detector.encoder.names_
     explanations = np.full(len(features), "", object)
     signals: list[tuple[np.ndarray, Evidence]] = [
-        (
-            (verdicts.predicted > 0) & ~verdicts.novelty_only,
-            lambda x, _: -class_odds(detector.logits(x), 0),
-        ),
-        (verdicts.novelty_only, lambda x, _: detector.novelty.score(x)),
+        ((verdicts.predicted > 0) & ~verdicts.novelty_only, partial(_attack_odds, detector)),
+        (verdicts.novelty_only, partial(_novelty, detector)),
     ]
     for flagged, evidence in signals:
         columns = _suspects(detector, features[flagged], evidence)
@@ -54,8 +57,16 @@ def top_columns(detector: Explained, features: np.ndarray, verdicts: Verdicts) -
 
 
 def importance(detector: Explained, features: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(classes, columns): the mean effect on the log odds of each flow's own class."""
+    """(classes, columns): the mean effect on the log odds of each flow's own class.
+
+    Without a classifier, it is the effect on novelty: for `Attack` that in the most novel tenth
+    of the flows, and for `Benign` the opposite of that in all.
+    """
     columns = _for_each(features, np.arange(len(detector.encoder.names_)))
+    if not detector.has_classifier:
+        weights = _effects(detector, features, partial(_novelty, detector), columns)
+        most_novel = np.argsort(-detector.novelty.score(features))[: 1 + len(features) // 10]
+        return np.array([-weights.mean(axis=0), weights[most_novel].mean(axis=0)])
     weights = _effects(detector, features, partial(_own_class_odds, detector, y), columns)
     return np.array([weights[y == c].mean(axis=0) for c in range(y.max() + 1)])
 
@@ -112,6 +123,15 @@ def _suspects(detector: Explained, features: np.ndarray, evidence: Evidence) -> 
 
 def _for_each(features: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return np.broadcast_to(starts, (len(features), len(starts)))
+
+
+def _attack_odds(detector: Explained, variants: np.ndarray, _: np.ndarray) -> np.ndarray:
+    odds = -class_odds(detector.logits(variants), 0)
+    return odds + detector.backstop.score(variants) if detector.backstop else odds
+
+
+def _novelty(detector: Explained, variants: np.ndarray, _: np.ndarray) -> np.ndarray:
+    return detector.novelty.score(variants)
 
 
 def _own_class_odds(

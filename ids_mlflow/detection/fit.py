@@ -9,8 +9,11 @@ from ids_mlflow._utils.parallel import blocks, cores, ordered_map
 from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.classifiers.base import Epoch, Training
 from ids_mlflow.components import classifier_class, method_of
-from ids_mlflow.detection.cross_fitting import Logits, benign_flows, fit_novelty, held_out_signals
+from ids_mlflow.detection.backstop import Backstop
+from ids_mlflow.detection.contamination import Suspects
+from ids_mlflow.detection.cross_fitting import benign_flows, held_out_signals
 from ids_mlflow.detection.detector import Detector, Origin
+from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule, Verdicts
 from ids_mlflow.detection.thresholds import check_enough
 from ids_mlflow.errors import SettingsError
@@ -20,11 +23,14 @@ from ids_mlflow.preprocessing.parts import check_sizes
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.settings import Settings
 
+_NOVELTY_ROWS = 20_000
+_MAX_CELLS = 12_000_000  # of the rows that the novelty score and the backstop learn from
+
 
 def check_trainable(prepared: Prepared, settings: Settings) -> None:
     """Raise now what would otherwise be raised after training."""
     if len(prepared.test.rows):  # else no score is reported
-        check_sizes(prepared.val, prepared.test)
+        check_sizes(None if settings.task == "anomaly" else prepared.val, prepared.test)
     _costs(prepared, settings)
     if settings.false_alarm_rate:
         check_enough(benign_flows(prepared), settings.false_alarm_rate)
@@ -39,7 +45,7 @@ def fit_detector(
     on_epoch: Callable[[Epoch], None] = Training.on_epoch,
     timed: Stopwatch | None = None,
 ) -> Detector:
-    """Train the method's classifier, then fit the novelty score and the decision rule.
+    """Train the method's classifier, the other signals and then the decision rule.
 
     Parameters
     ----------
@@ -51,21 +57,40 @@ def fit_detector(
     if method.imager and imager is None:
         with timed("imaging"):
             imager = fit_imager(prepared, settings)
-    kind = classifier_class(method.classifier)
-    training = Training(prepared, prepared.balanced, settings, imager, effort)
-    classifier = kind.fit(replace(training, on_epoch=on_epoch, timed=timed))
-
-    def refit(rows: Part) -> Logits:
-        return kind.fit(replace(training, rows=rows)).logits
-
+    training = Training(prepared, prepared.balanced, prepared.train, settings, imager, effort)
+    suspects = None
+    if settings.contamination:
+        suspects = Suspects(
+            _sample(prepared, prepared.train), settings.contamination, settings.seed
+        )
+    detector = _fit_parts(replace(training, on_epoch=on_epoch, timed=timed), suspects)
     with timed("model"):
-        classifier.export(prepared.features(prepared.val.sample(256).rows))
-        novelty = fit_novelty(prepared, prepared.train, settings.seed)
-        rule = Rule(_costs(prepared, settings))
+        detector.classifier.export(prepared.features(prepared.val.sample(256).rows))
         if rate := settings.false_alarm_rate:
-            rule.hold(
-                rate, held_out_signals(prepared, settings, rate, classifier.logits, novelty, refit)
+            rows, signals = held_out_signals(
+                training, rate, detector.signals, lambda fold: _fit_parts(fold, suspects).signals
             )
+            if suspects:
+                parts = blocks(len(rows.y), len(prepared.encoder.features_))
+                suspect = np.hstack(
+                    [suspects.among(prepared.features(rows.rows[p])) for p in parts]
+                )
+                signals = signals.without(suspects.excused(signals, suspect))
+            detector.rule.hold(rate, signals)
+    return detector
+
+
+def _fit_parts(training: Training, suspects: Suspects | None) -> Detector:
+    """A detector whose rule has no thresholds yet."""
+    prepared, settings, rows = training.prepared, training.settings, training.unbalanced
+    classifier = classifier_class(method_of(settings.method).classifier).fit(training)
+    with training.timed("model"):
+        benign, backstop = _sample(prepared, rows.benign()), None
+        weights = suspects.weights(benign) if suspects else None
+        novelty = Novelty().fit(benign, prepared.encoder.numeric(), weights, settings.seed)
+        if settings.false_alarm_rate and settings.backstop and rows.y.any():
+            rows = rows.sample(_MAX_CELLS // len(prepared.encoder.features_))
+            backstop = Backstop.fit(prepared.features(rows.rows), rows.y > 0, settings.seed)
     origin = Origin(
         prepared.dataset.name,
         settings.task,
@@ -74,7 +99,13 @@ def fit_detector(
         prepared.seen_labels,
         prepared.renames,
     )
-    return Detector(prepared.trained_classes, prepared.encoder, classifier, novelty, rule, origin)
+    classes, rule = prepared.trained_classes, Rule(_costs(prepared, settings))
+    return Detector(classes, prepared.encoder, classifier, novelty, rule, origin, backstop)
+
+
+def _sample(prepared: Prepared, benign: Part) -> np.ndarray:
+    size = min(_NOVELTY_ROWS, _MAX_CELLS // len(prepared.encoder.features_))
+    return prepared.features(benign.sample(size).rows)
 
 
 def predict_rows(detector: Detector, prepared: Prepared, rows: np.ndarray) -> Verdicts:

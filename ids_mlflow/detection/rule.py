@@ -1,4 +1,4 @@
-"""From the classifier's logits and the novelty score to a class."""
+"""From the classifier's logits and the detector's other signals to a class."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from ids_mlflow.detection.thresholds import MARGIN, Signals, check_enough, thresholds
 
-# The log odds of the attack score at each knot, and at the median novelty of benign flows.
+# The log odds of the attack score at each knot, and at a signal's median among benign flows.
 _KNOTS = np.linspace(-24, 24, 193)
 _TYPICAL = -7
 
@@ -31,11 +31,15 @@ def class_odds(logits: np.ndarray, number: int | np.ndarray) -> np.ndarray:
     return own - np.logaddexp.reduce(others, axis=1)
 
 
+def signals_of(logits: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    return np.stack([-class_odds(logits, 0), *others])
+
+
 class Rule:
     """The most likely or least costly class; or, once calibrated, an alarm within a set rate.
 
-    A calibrated rule has a rising curve for each of two signals: the odds of an attack, and
-    novelty. The attack score is the higher of the two, and passes one half where an alarm begins.
+    A calibrated rule has a rising curve for each of the `Signals`. The attack score is the highest
+    of them, and passes one half where an alarm begins.
 
     Attributes
     ----------
@@ -48,30 +52,26 @@ class Rule:
         self.false_alarm_rate: float | None = None
         self.knots_, self.scores_, self.threshold_ = np.empty((2, 0)), np.empty(0), 0.5
 
-    def calibrate(self, logits: np.ndarray, novelty: np.ndarray, false_alarm_rate: float) -> None:
-        """Set the thresholds on a sample of benign flows, copies included."""
-        flows = Signals(-class_odds(logits, 0), novelty, np.ones(len(logits), np.int32))
-        self.hold(false_alarm_rate, flows)
-
     def hold(self, false_alarm_rate: float, benign: Signals) -> None:
         check_enough(int(benign.counts.sum()), false_alarm_rate)
-        by_odds, by_novelty = thresholds(benign, false_alarm_rate)
-        step = max(by_novelty - float(np.median(benign.novelty)), MARGIN) / -_TYPICAL
-        self.knots_ = np.array([by_odds + _KNOTS, by_novelty + step * _KNOTS])
+        limits = thresholds(benign, false_alarm_rate)
+        steps = np.maximum(limits - np.median(benign.values, axis=1), MARGIN) / -_TYPICAL
+        self.knots_ = limits[:, None] + np.outer(steps, _KNOTS)
         self.scores_, self.threshold_ = expit(_KNOTS), 0.5
         self.false_alarm_rate = false_alarm_rate
 
-    def decide(self, logits: np.ndarray, novelty: np.ndarray | None = None) -> Verdicts:
+    def decide(self, logits: np.ndarray, *others: np.ndarray) -> Verdicts:
+        """`others` are the signals after the classifier's own, which only a set rate needs."""
         probabilities = softmax(logits.astype(np.float64), axis=1)
         merit = logits if self.costs is None else -probabilities @ self.costs
-        if self.false_alarm_rate is None or novelty is None:
+        if self.false_alarm_rate is None:
             predicted, score = merit.argmax(axis=1), np.minimum(probabilities[:, 1:].sum(axis=1), 1)
             novelty_only = np.zeros(len(logits), bool)
         else:
-            scores = self._scores(np.stack([-class_odds(logits, 0), novelty]))
-            by_classifier, by_novelty = scores > self.threshold_
-            predicted = np.where(by_classifier | by_novelty, 1 + merit[:, 1:].argmax(axis=1), 0)
-            score, novelty_only = scores.max(axis=0), by_novelty & ~by_classifier
+            scores = self._scores(signals_of(logits, *others))
+            alarms = scores > self.threshold_
+            predicted = np.where(alarms.any(axis=0), 1 + merit[:, 1:].argmax(axis=1), 0)
+            score, novelty_only = scores.max(axis=0), alarms[1] & (alarms.sum(axis=0) == 1)
         return Verdicts(
             predicted.astype(np.int16), score, novelty_only, probabilities.astype(np.float32)
         )

@@ -2,14 +2,17 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from ids_mlflow.components import classifier_class, method_of
+from ids_mlflow.detection.backstop import Backstop
 from ids_mlflow.detection.detector import Detector, Origin
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.errors import ModelError
 from ids_mlflow.preprocessing.encode import Encoder
 from ids_mlflow.schema.schema import Schema
+from ids_mlflow.stored.centroids import Centroids
 from ids_mlflow.stored.formats import FORMAT
 from ids_mlflow.stored.migrations import format_of
 from ids_mlflow.stored.state import (
@@ -24,12 +27,16 @@ from ids_mlflow.stored.state import (
 )
 
 _MANIFEST = "manifest.json"
+_NOVELTY_FILES = {Novelty: "hinges", Centroids: "novelty"}
 
 
 def save_detector(detector: Detector, folder: Path) -> None:
     """Write the detector. Files already in the folder, such as the Keras network, are kept."""
-    for part in ("encoder", "novelty", "rule"):
+    for part in ("encoder", "rule"):
         save_state(getattr(detector, part), folder / part)
+    save_state(detector.novelty, folder / _NOVELTY_FILES[type(detector.novelty)])
+    if detector.backstop:
+        detector.backstop.save(folder)
     detector.classifier.save(folder)
     origin = to_fields(
         "Origin", vars(detector.origin) | {"schema": detector.origin.schema.to_dict()}
@@ -58,13 +65,15 @@ def load_detector(folder: Path) -> Detector:
     fields = to_attributes("Origin", about["origin"])
     fields["schema"] = Schema.of(fields["schema"])
     origin = Origin(**fields)
+    novelty: Any = Novelty if "hinges.json" in manifest["sha256"] else Centroids
     return Detector(
         about["classes"],
         load_state(Encoder, folder / "encoder"),
         classifier_class(method_of(origin.method).classifier).load(folder, origin.method),
-        load_state(Novelty, folder / "novelty"),
+        load_state(novelty, folder / _NOVELTY_FILES[novelty]),
         load_state(Rule, folder / "rule"),
         origin,
+        Backstop.load(folder),
     )
 
 

@@ -1,4 +1,4 @@
-"""Thresholds on the odds of an attack and on novelty, which together keep to a false-alarm rate."""
+"""A threshold on each of a detector's signals, which together keep to a false-alarm rate."""
 
 from math import ceil, log
 from typing import NamedTuple
@@ -10,14 +10,30 @@ from ids_mlflow.errors import DataError
 # Above the rounding that differs between a row scored alone and in a batch.
 MARGIN = 1e-3
 _SURELY_BENIGN = log(1e-4)  # the log odds of an attack
+# Beside a backstop: the share of the rate that the classifier's own alarms may take, and the
+# backstop's false alarms for each of novelty's.
+_OWN_SHARE, _BACKSTOP_PER_NOVELTY = 1 / 3, 9
 
 
 class Signals(NamedTuple):
-    """Of benign rows that neither the classifier nor the novelty score has learnt from."""
+    """Of benign rows that no part of the detector has learnt from."""
 
-    odds: np.ndarray
-    novelty: np.ndarray
-    counts: np.ndarray  # how many equal flows each row stands for
+    # A row each: the classifier's log odds of an attack, novelty, and the backstop's odds if any.
+    values: np.ndarray
+    counts: np.ndarray  # how many equal flows each benign row stands for
+
+    @property
+    def novelty(self) -> np.ndarray:
+        return self.values[1]
+
+    def without(self, rows: np.ndarray) -> "Signals":
+        return Signals(*(np.delete(array, rows, axis=-1) for array in self))
+
+
+def fence(values: np.ndarray) -> float:
+    """Tukey's: what lies above it is an outlier."""
+    lower, upper = np.quantile(values, [0.25, 0.75])
+    return float(upper + 1.5 * (upper - lower))
 
 
 def check_enough(flows: int, rate: float) -> None:
@@ -28,34 +44,38 @@ def check_enough(flows: int, rate: float) -> None:
         )
 
 
-def thresholds(benign: Signals, rate: float) -> tuple[float, float]:
-    """The odds and the novelty above which a flow is flagged.
+def thresholds(benign: Signals, rate: float) -> np.ndarray:
+    """For each signal, the value above which a flow is flagged.
 
-    The classifier's own alarms come first. What they leave of the rate goes to both signals alike,
-    but to no flow that is surely benign, or whose novelty is no outlier's.
+    The classifier's own alarms come first. What they leave of the rate goes to its odds and to
+    novelty alike, or mostly to the backstop if there is one; but to no flow that is surely benign,
+    or whose novelty is no outlier's.
     """
-    odds, novelty, counts = benign
-    own = max(0.0, -_first_past_rate(-odds, counts, rate, reserve=1))
-    lower, upper = np.quantile(novelty, [0.25, 0.75])
-    floors = _SURELY_BENIGN, upper + 1.5 * (upper - lower)  # Tukey's fence
-    last = len(odds) - 1
-    descending = [np.sort(signal)[::-1] for signal in (odds, novelty)]
+    signals, counts = benign
+    odds, has_backstop, last = signals[0], len(signals) > 2, len(counts) - 1
+    own_rate = rate * _OWN_SHARE if has_backstop else rate
+    own = max(0.0, -_first_past_rate(-odds, counts, own_rate, reserve=1))
+    floors, prices = [_SURELY_BENIGN, fence(benign.novelty)], [1, 1]
+    if has_backstop:
+        floors, prices = [own, floors[1], _SURELY_BENIGN], [1, _BACKSTOP_PER_NOVELTY, 1]
+    descending = np.sort(signals)[:, ::-1]
     ranks = np.min(
         [
-            np.where(signal > floor, np.searchsorted(-ordered, -signal), last)
-            for signal, ordered, floor in zip((odds, novelty), descending, floors, strict=True)
+            np.where(signal > floor, price * np.searchsorted(-ordered, -signal), last)
+            for signal, ordered, floor, price in zip(
+                signals, descending, floors, prices, strict=True
+            )
         ],
         axis=0,
     )
     ranks[odds > own] = 0
     # A new row brings all its copies, and may have as many as any row that looks unusual here.
     reserve = counts[ranks < last].max(initial=1)
-    rank = int(_first_past_rate(ranks, counts, rate, reserve))
-    by_odds, by_novelty = (
-        max(float(ordered[rank]), float(floor))
-        for ordered, floor in zip(descending, floors, strict=True)
-    )
-    return min(by_odds, own) + MARGIN, by_novelty + MARGIN
+    rank = min(_first_past_rate(ranks, counts, rate, reserve), last)
+    found = np.maximum([s[ceil(rank / p)] for s, p in zip(descending, prices, strict=True)], floors)
+    found[0] = min(found[0], own)
+    found[1] *= 1 + MARGIN  # a distance may be large
+    return found + MARGIN
 
 
 def _first_past_rate(order: np.ndarray, counts: np.ndarray, rate: float, reserve: int) -> float:

@@ -28,7 +28,7 @@ def balance(
     """`features` gives the encoded rows at some positions, so that only SMOTE has to hold any."""
     everyone = np.arange(len(y))
     nothing = features(everyone[:1])[:0]
-    if method == "none":
+    if method == "none" or not y.any():
         return Balanced(everyone, y, nothing)
     sizes = np.bincount(y)
     rng = np.random.default_rng(seed)

@@ -12,7 +12,13 @@ from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.second_labels import second_label
 from ids_mlflow.preprocessing.table import Table
 from ids_mlflow.readers.limits import MAX_CLASSES
-from ids_mlflow.schema.classes import ClassRules, no_benign_class, no_such_label
+from ids_mlflow.schema.classes import (
+    ATTACK_CLASS,
+    BENIGN_CLASS,
+    ClassRules,
+    no_benign_class,
+    no_such_label,
+)
 from ids_mlflow.schema.columns import column_key
 from ids_mlflow.schema.labels import TRUTH_WORDS, Patterns, label_key, near_equal
 from ids_mlflow.schema.names import says_benign, words_of
@@ -44,7 +50,10 @@ def clean(table: Table, settings: Settings, stated: Stated, without: Sequence[st
     """`without` names the columns that have turned out to be second labels."""
     rules = replace(stated.classes(table.layout, settings.task), vouched=table.vouched)
     notes = stated.check_labels(rules, table.labels)
-    of_label, benign = _classes(table, rules)
+    if settings.task == "anomaly":
+        of_label, benign = _anomaly_classes(table, rules, settings.contamination), BENIGN_CLASS
+    else:
+        of_label, benign = _classes(table, rules)
     classes = sorted(
         {name for name in of_label if name}, key=lambda name: (name != benign, name.casefold())
     )
@@ -60,10 +69,14 @@ def clean(table: Table, settings: Settings, stated: Stated, without: Sequence[st
     if not columns:
         raise DataError("no column is left as a feature; name some with keep=")
     benign_labels = [
-        label for label, name in zip(table.labels, of_label, strict=True) if name == benign
+        label
+        for label, name in zip(table.labels, of_label, strict=True)
+        if name == benign and rules.is_label(label)
     ]
     notes += _doubts(table, rules, of_label, benign_labels, y)
     cleaned = Cleaned(rules, classes, benign_labels, y, columns, dropped, notes)
+    if settings.task == "anomaly":
+        cleaned.classes = [BENIGN_CLASS, ATTACK_CLASS]
     if settings.non_finite == "drop":
         numeric = [at for at in columns if table.columns[at].vocabulary is None]
         finite = np.concatenate(
@@ -85,6 +98,7 @@ def _classes(table: Table, rules: ClassRules) -> tuple[list[str | None], str]:
             + (f", but for {others}, which is taken for none" if others else "")
             + "; training needs benign flows and attacks"
             + (", so say with benign= or label_map what that is" if others else "")
+            + "; task=anomaly learns from benign or unlabelled flows alone"
         )
     of_label, benign = rules.classes_of(table.labels)
     if benign is None:
@@ -97,11 +111,24 @@ def _classes(table: Table, rules: ClassRules) -> tuple[list[str | None], str]:
     return of_label, benign
 
 
+def _anomaly_classes(table: Table, rules: ClassRules, contamination: float) -> list[str | None]:
+    """Unlabelled flows count as benign, unless others are known to be and none may be attacks."""
+    classes = rules.classes_of(table.labels, BENIGN_CLASS)[0]
+    given = np.unique(table.label[table.has_role("train")])
+    if contamination or not any(classes[at] == BENIGN_CLASS for at in given):
+        labelled = map(rules.is_label, table.labels)
+        classes = [c if known else BENIGN_CLASS for c, known in zip(classes, labelled, strict=True)]
+    if not any(classes[at] == BENIGN_CLASS for at in given):
+        raise no_benign_class(table.labels, rules.benign)
+    return classes
+
+
 def _doubts(
     table: Table, rules: ClassRules, classes: list[str | None], benign: list[str], y: np.ndarray
 ) -> Iterator[str]:
     """What the user should check in how the labels were read."""
-    class_of = {label: name for label, name in zip(table.labels, classes, strict=True) if name}
+    named = zip(table.labels, classes, strict=True)
+    class_of = {label: name for label, name in named if name and rules.is_label(label)}
     if pairs := [f"{a} and {b}" for a, b in near_equal(class_of) if class_of[a] != class_of[b]]:
         yield f"Near-equal labels, which label_map can merge: {listing(pairs)}"
     attacks = sorted(x for x in class_of.keys() - {*benign} if not rules.is_stated(x))

@@ -15,6 +15,7 @@ from ids_mlflow.schema.cells import DRESSED, WORD
 MAX_FEATURES = 4096
 # Standardised values are cut off here, so that a rare feature cannot drown the others.
 _SPREAD = 12.0
+_HUGE = 1e15  # without clipping, so that nothing overflows
 # The share of its columns that a flow may lack beyond what training has shown.
 _MAY_LACK = 0.15
 # A training row that lacks more of its columns is a slip, unless such rows are more than a few.
@@ -25,6 +26,7 @@ class Encoder:
     """Scales numbers and encodes text, by what it saw in the training rows.
 
     A number beyond the training range, infinity included, counts as the nearest end of that range.
+    Without `clip` only infinity does, since to a novelty score such a number is the plainest sign.
     A missing number counts as zero, and its column gets a `missing` feature if training had such
     cells. An unknown category is all zeros when one-hot, and one below the first when ordinal.
 
@@ -40,11 +42,17 @@ class Encoder:
     """
 
     def __init__(
-        self, *, encoding: str = "one-hot", scaling: str = "log", max_categories: int = 100
+        self,
+        *,
+        encoding: str = "one-hot",
+        scaling: str = "log",
+        max_categories: int = 100,
+        clip: bool = True,
     ) -> None:
         self.encoding = encoding
         self.scaling = scaling
         self.max_categories = max_categories
+        self.clip = clip
 
     def fit(self, blocks: Iterable[Flows]) -> Self:
         """Learn from the training rows, given in blocks of any size."""
@@ -88,7 +96,9 @@ class Encoder:
             centre, spread = self.low_, self.high_.astype(np.float64) - self.low_
         varies = (self.high_ > self.low_) & (spread > 1e-30)
         self.centre_ = centre.astype(np.float32)
-        self.gain_ = (varies / np.where(varies, spread, 1)).astype(np.float32)
+        self.gain_ = np.where(varies, 1 / np.maximum(spread, 1e-30), not self.clip).astype(
+            np.float32
+        )
         self.most_blanks_, had_blanks, self.had_words_ = blanks.usual(rows, len(columns))
         self.always_filled_ = ~had_blanks
         self._lay_out(had_blanks)
@@ -97,13 +107,17 @@ class Encoder:
     def transform(self, flows: Flows) -> np.ndarray:
         values = flows.values
         blank = np.isnan(values)
-        scaled = np.maximum(np.where(blank, 0, values) if blank.any() else values, self.low_)
+        filled = np.where(blank, 0, values) if blank.any() else values
+        scaled = np.maximum(filled, self.low_)
         np.minimum(scaled, self.high_, out=scaled)
+        if not self.clip:
+            np.clip(filled, -_HUGE, _HUGE, out=scaled, where=np.isfinite(filled))
         if self.scaling == "log":
             scaled = _signed_log(scaled)
         scaled -= self.centre_
         scaled *= self.gain_
-        features = np.clip(scaled, -_SPREAD, _SPREAD, out=scaled)
+        reach = _SPREAD if self.clip else _HUGE
+        features = np.clip(scaled, -reach, reach, out=scaled)
         if len(self.column_of_) > values.shape[1]:
             features = features.take(self.column_of_, axis=1)
         features[:, self.indicators_] = blank[:, self.column_of_[self.indicators_]]
@@ -118,6 +132,12 @@ class Encoder:
                     known = np.flatnonzero(which >= 0)
                     features[known, start + which[known]] = 1
         return features
+
+    def numeric(self) -> np.ndarray:
+        """A mask of the features that are numbers, rather than categories or marks of a blank."""
+        numeric = np.array([words is None for words in self.categories_])[self.column_of_]
+        numeric[self.indicators_] = False
+        return numeric
 
     def constants(self) -> dict[str, str]:
         """By key, the one cell of each column that training never saw vary."""

@@ -47,10 +47,14 @@ def choose_parts(
             where[np.isin(groups, groups[held])] = TEST
         cleaned.drop(held & (where != TEST), "held out")
 
+    if settings.task == "anomaly":
+        _test_on_known_flows(table, cleaned, where == TEST)
+
     notes = []
     if with_val and settings.split in ("time", "file"):
         sides = _sides(y[distinct_rows(np.flatnonzero((where == VAL) & (y >= 0)), groups, y)[0]])
-        if sum(sides) < MIN_ROWS or min(sides) < MIN_PER_SIDE:
+        needed = sides[:1] if settings.task == "anomaly" else sides
+        if sum(needed) < MIN_ROWS or min(needed) < MIN_PER_SIDE:
             notes.append(
                 "Validation rows are drawn at random from before the test part: by "
                 f"{settings.split} they would be only {sides[0]:,} benign and {sides[1]:,} attacks"
@@ -73,19 +77,37 @@ def choose_parts(
     if not tested and len(parts["val"].y) < MIN_ROWS and not settings.false_alarm_rate:
         notes.append("The rows are too few to set some aside, so all are trained on")
         parts["train"] = parts["val"] = Part.join([parts["train"], parts["val"]])
-    _check(parts, cleaned.classes, tested)
+    if settings.task != "anomaly":
+        _check(parts, cleaned.classes, tested, needs_attacks=True)
     return parts, notes
 
 
-def check_sizes(val: Part, test: Part) -> None:
-    """Refuse to choose or report on rows too few to mean anything."""
+def without_attacks(parts: dict[str, Part], cleaned: Cleaned, tested: bool) -> dict[str, Part]:
+    """For task=anomaly, whose attack labels serve the test alone."""
+    for name in ("train", "val"):
+        attacks = parts[name].y > 0
+        cleaned.dropped["attack outside the test part"] += int(attacks.sum())
+    parts = parts | {name: parts[name].benign() for name in ("train", "val")}
+    _check(parts, cleaned.classes, tested, needs_attacks=False)
+    return parts
+
+
+def _test_on_known_flows(table: Table, cleaned: Cleaned, test: np.ndarray) -> None:
+    """Unlabelled flows stand in for benign ones in the test only where it has no others."""
+    labelled = np.array([*map(cleaned.rules.is_label, table.labels)])[table.label]
+    if (test & labelled & (cleaned.y == 0)).any():
+        cleaned.drop(test & ~labelled, "no label, in the test part")
+
+
+def check_sizes(val: Part | None, test: Part) -> None:
+    """Refuse to choose or report on rows too few to mean anything. No `val`: nothing is chosen."""
     for title, part in (("validation", val), ("test", test)):
-        if len(part.y) < MIN_ROWS:
+        if part and len(part.y) < MIN_ROWS:
             raise DataError(
                 f"the {title} part has {len(part.y)} distinct rows, and a score needs {MIN_ROWS} "
                 "to mean anything; give more flows, or choose another split or fewer folds"
             )
-    if 0 in (sides := _sides(val.y)):
+    if val and 0 in (sides := _sides(val.y)):
         raise DataError(
             f"the validation part has no {('benign flow', 'attack')[sides.index(0)]}, so it cannot "
             "tell a good model from a bad one; give more of them, in val_data if you use that"
@@ -97,13 +119,13 @@ def _sides(y: np.ndarray) -> list[int]:
     return np.bincount(y > 0, minlength=2).tolist()
 
 
-def _check(parts: dict[str, Part], classes: list[str], tested: bool) -> None:
+def _check(parts: dict[str, Part], classes: list[str], tested: bool, needs_attacks: bool) -> None:
     sizes = {name: len(part.rows) for name, part in parts.items()}
     if tested and (sizes["train"] < MIN_TRAINING_ROWS or not all(sizes.values())):
         counts = ", ".join(f"{size} to {name}" for name, size in sizes.items())
         raise DataError(f"too few distinct rows ({counts}); give more flows")
     trained = np.unique(parts["train"].y)
-    if len(trained) < 2 or trained[0] != 0:
+    if needs_attacks and (len(trained) < 2 or trained[0] != 0):
         raise DataError(
             f"the training part has only {listing(classes[at] for at in trained)}, "
             "and needs benign flows and attacks; give more flows or choose another split"

@@ -15,7 +15,7 @@ from ids_mlflow.preprocessing.balance import balance
 from ids_mlflow.preprocessing.clean import SAMPLE_CELLS, Cleaned, clean, second_labels, unlisted
 from ids_mlflow.preprocessing.duplicates import group_equal_rows
 from ids_mlflow.preprocessing.encode import Encoder
-from ids_mlflow.preprocessing.parts import choose_parts
+from ids_mlflow.preprocessing.parts import choose_parts, without_attacks
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 from ids_mlflow.preprocessing.split import PARTS
 from ids_mlflow.preprocessing.table import Table
@@ -50,12 +50,17 @@ def _build(table: Table, settings: Settings, stated: Stated, tested: bool, folde
         if not suspects or not (found := second_labels(table, parts["train"], suspects)):
             break
         disguised |= found
+    if anomaly := settings.task == "anomaly":
+        parts = without_attacks(parts, cleaned, tested)
     learnt = parts["train"]
     if settings.balance_first:
         learnt = Part.join(parts.values())
     flows, width = partial(table.flows, columns=cleaned.columns), len(cleaned.columns)
     encoder = Encoder(
-        encoding=settings.encoding, scaling=settings.scaling, max_categories=settings.max_categories
+        encoding=settings.encoding,
+        scaling=settings.scaling,
+        max_categories=settings.max_categories,
+        clip=not anomaly,
     )
     encoder.fit(flows(learnt.rows[block]) for block in blocks(len(learnt.rows), width, 1 << 18))
     save_state(encoder, folder / "encoder")
@@ -81,9 +86,9 @@ def _build(table: Table, settings: Settings, stated: Stated, tested: bool, folde
         parts = _split_after_balancing(balanced, settings)
         balanced = parts["train"]
 
-    parts, classes, trained = _trained_classes_first(
-        parts | {"balanced": balanced}, cleaned.classes
-    )
+    parts, classes, trained = parts | {"balanced": balanced}, cleaned.classes, 2
+    if not anomaly:  # whose model has both classes, though it learns from one
+        parts, classes, trained = _trained_classes_first(parts, classes)
     for name, part in parts.items():
         part.save(folder, name)
     rules = cleaned.rules

@@ -27,6 +27,9 @@ class Part(NamedTuple):
     def take(self, positions: np.ndarray) -> "Part":
         return Part(*(array[positions] for array in self))
 
+    def benign(self) -> "Part":
+        return self.take(self.y == 0)
+
     @classmethod
     def join(cls, parts: Iterable["Part"]) -> "Part":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))

@@ -48,8 +48,11 @@ def as_markdown(report: dict[str, Any]) -> str:
 
 def _labels(report: dict[str, Any]) -> str:
     layout = "" if report["layout"] == NO_LAYOUT else f"; layout: {report['layout']}"
+    if not (report["label_column"] or report["benign_labels"]):
+        return f"No labels, so the flows are taken for benign{layout}"
     column = report["label_column"] or "none, as label_rules gives the labels"
-    return f"Label column: {column}; benign: {listing(report['benign_labels'], 12)}{layout}"
+    benign = listing(report["benign_labels"], 12) or "the unlabelled flows"
+    return f"Label column: {column}; benign: {benign}{layout}"
 
 
 def as_lines(report: dict[str, Any]) -> list[str]:

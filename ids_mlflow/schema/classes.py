@@ -125,7 +125,7 @@ class ClassRules:
                 return benign_class if side == BENIGN else None
             # An attack cannot bear the benign class's name, as it could under another `benign`.
             clashes = label_key(name) == label_key(benign_class or "")
-            return ATTACK_CLASS if clashes or self.task == "binary" else name
+            return ATTACK_CLASS if clashes or self._is_binary else name
 
         return [class_of(*pair) for pair in pairs], benign_class
 
@@ -164,9 +164,13 @@ class ClassRules:
         absent = (name for name in names if label_key(name) not in keys)
         return [name for name in absent if not Patterns({name: True}).match(*keys)]
 
+    @property
+    def _is_binary(self) -> bool:
+        return self.task in ("binary", "anomaly")
+
     def _usual_name(self, label: str) -> str | None:
         family = self.family(label)
-        return label if self.task == "fine" or (self.task == "binary" and not family) else family
+        return label if self.task == "fine" or (self._is_binary and not family) else family
 
     def _stated_side(self, name: str) -> str | None:
         sides = (layer.exact.get(label_key(name), Meaning()).side for layer in self.layers[::-1])

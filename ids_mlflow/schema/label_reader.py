@@ -82,7 +82,10 @@ def no_label_column(file: str, schema: Schema) -> DataError:
         "line 1 holds values, so its columns have no names" if numbered else "found no label column"
     )
     remedy = "list them as `names` in schema=FILE" if numbered else "name it with label=COLUMN"
-    return DataError(f"{file}: {cause}; {remedy}, or give labels with label_rules=FILE")
+    return DataError(
+        f"{file}: {cause}; {remedy}, give labels with label_rules=FILE, "
+        "or train without any by task=anomaly"
+    )
 
 
 def too_many_labels(column: str) -> DataError:

@@ -12,7 +12,15 @@ from typing import Any
 
 import yaml
 
-from ids_mlflow.components import BUILT_IN, METHODS, NETWORKS, Plugin, method_of, settings_of
+from ids_mlflow.components import (
+    ANOMALY_METHOD,
+    BUILT_IN,
+    METHODS,
+    NETWORKS,
+    Plugin,
+    method_of,
+    settings_of,
+)
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.errors import SettingsError, suggestion
 from ids_mlflow.settings.component_parameters import (
@@ -23,13 +31,13 @@ from ids_mlflow.settings.component_parameters import (
     values_of,
 )
 from ids_mlflow.settings.parameter import Parameter
-from ids_mlflow.settings.recipes import recipe_values
+from ids_mlflow.settings.recipes import ANOMALY, recipe_values
 
 STAGES = ("data", "imaging", "training")
 # The data settings that only change what is learnt from the training rows.
 _FITTING = ("recipe", "encoding", "max_categories", "scaling", "balance", "max_balanced_rows")
 # The training settings that every classifier has. The others are the CNN's.
-_ANY_CLASSIFIER = ("seed", "prior_correction", "decision", "false_alarm_rate")
+_ANY_CLASSIFIER = ("seed", "prior_correction", "decision", "false_alarm_rate", "backstop")
 PATHS = ("data", "val_data", "test_data", "schema", "label_map", "label_rules")
 _SEEDS = (0, 2**32 - 1)
 
@@ -87,8 +95,11 @@ class Settings:
     )
     task: str = _data(
         "multiclass",
-        "Attack families, attack against benign, or the file's own labels.",
-        choices=("multiclass", "binary", "fine"),
+        "Attack families, attack against benign, the file's own labels, or benign flows alone.",
+        choices=("multiclass", "binary", "fine", "anomaly"),
+    )
+    contamination: float = _data(
+        0.0, "For task=anomaly: the share of the flows that may be attacks.", limits=(0, 0.2)
     )
     split: str | None = _data(
         None,
@@ -231,9 +242,13 @@ class Settings:
     )
     false_alarm_rate: float | None = _training(
         None,
-        "A ceiling on the share of benign flows that are flagged; adds the novelty score.",
+        "A ceiling on the share of benign flows that are flagged; adds the novelty score. "
+        "For task=anomaly it is 0.01 if unset.",
         float,
         limits=(1e-5, 0.5),
+    )
+    backstop: bool = _training(
+        True, "With false_alarm_rate, boosted trees also watch for attacks that training lacks."
     )
     decision: str = _training(
         "likely",
@@ -245,7 +260,12 @@ class Settings:
     parameters: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
+        anomaly = self.task == "anomaly"
         conflicts = {
+            f"task=anomaly has its own method={ANOMALY_METHOD}, which serves no other task; "
+            "leave out method": anomaly != (self.method == ANOMALY_METHOD),
+            "contamination is for task=anomaly": self.contamination > 0 and not anomaly,
+            "task=anomaly has no classes to balance first": self.balance_first and anomaly,
             "gabor_kernel_size must be odd": self.gabor_kernel_size % 2 == 0,
             f"fold must be below folds={self.folds}": self.fold >= self.folds,
             "min_steps must not exceed max_steps": self.min_steps > self.max_steps,
@@ -354,6 +374,8 @@ def resolve(given: Mapping[str, Any]) -> Settings:
     (120, 80)
     """
     values = parse(given)
+    if values.get("task") == "anomaly" or values.get("method") == ANOMALY_METHOD:
+        values = ANOMALY | values
     method = values.get("method", Settings.method)
     values = recipe_values(values.get("recipe", Settings.recipe), method) | values
     if "network" not in values:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ids_mlflow.components import ANOMALY_METHOD
+
 _PAPERS = {
     "scaling": "minmax",
     "pixel_scaling": "unit",
@@ -11,6 +13,7 @@ _PAPERS = {
     "beta_2": 0.999,
     "label_smoothing": 0.0,
     "planes": False,
+    "backstop": False,
     "prior_correction": 0.0,
     "min_steps": 1,
     "max_steps": 1_000_000,
@@ -43,6 +46,10 @@ _SIDDIQI_AND_PAK = {
     "epochs": 100,
 }
 _BY_METHOD = {"pad": _ID_IE_CNN, "square": {**_ID_IE_CNN, "balance": "none", "task": "fine"}}
+
+
+# What task=anomaly sets differently.
+ANOMALY = {"task": "anomaly", "method": ANOMALY_METHOD, "false_alarm_rate": 0.01}
 
 
 def recipe_values(recipe: str, method: str) -> dict[str, Any]:

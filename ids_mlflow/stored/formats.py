@@ -23,10 +23,11 @@ RECORDS = {
     "Detector": _fields("classes origin"),
     "Origin": _fields("dataset task method schema seen_labels renames"),
     "Encoder": _fields(
-        "encoding scaling max_categories keys_ names_ categories_ features_ column_of_ "
+        "encoding scaling max_categories clip keys_ names_ categories_ features_ column_of_ "
         "indicators_ low_ high_ centre_ gain_ always_filled_ had_words_ most_blanks_"
     ),
-    "Novelty": _fields("centroids_ typical_"),
+    "Novelty": _fields("typical_ centre_ spread_ mix_ bends_ mean_ whiten_"),
+    "Centroids": _fields("centroids_ typical_"),
     "Rule": _fields("costs false_alarm_rate knots_ threshold_", shares_="scores_"),
     "DeepInsight": _fields(_DEEPINSIGHT),
     "Gabor": _fields(

@@ -24,6 +24,7 @@ def _encoder_from_1(encoder: Fields) -> Fields:
     # Among so few, one blank is too many for a new model. These have always scored such a flow.
     few = bool(filled.sum() < 7)
     return encoder | {
+        "clip": True,
         "always_filled_": filled & (not few),
         "had_words_": np.zeros_like(filled),
         "most_blanks_": int(np.count_nonzero(~filled)) + few,
@@ -76,7 +77,8 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
 }
 # By format, patterns for the settings that came with it.
 _NEW_SETTINGS = {
-    2: ("context", "prior_correction", "method__*", "planes", "beta_2", "label_smoothing")
+    2: """context contamination method__* planes beta_2 label_smoothing prior_correction
+    backstop""".split()
 }
 # By a setting and its default, what format 1 may have had in its place.
 _DEFAULTS_OF_1: dict[tuple[str, Any], tuple[Any, ...]] = {

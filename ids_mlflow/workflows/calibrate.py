@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from ids_mlflow._utils.console import say, show
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.batches import say_counts, say_skipped
 from ids_mlflow.detection.benign import benign_signals
 from ids_mlflow.detection.labelling import Labelling
+from ids_mlflow.detection.rule import signals_of
 from ids_mlflow.detection.storage import load_detector
+from ids_mlflow.detection.thresholds import Signals
 from ids_mlflow.errors import listing
 from ids_mlflow.readers.places import short_name
 from ids_mlflow.schema.stated import Stated
@@ -47,16 +51,17 @@ def calibrate(
         detector = load_detector(folder)
         rule, origin = detector.rule, detector.origin
         found = benign_signals(detector, source, Labelling.of(detector, stated))
-        logits, novelty = found.logits, found.novelty
+        logits, others = found.logits, found.others
         say_counts("Dropped rows", found.dropped)
         say_counts("Unscored, and left out", found.unscored)
         if found.unlabelled:
             say(f"No labels, so taken for benign: {listing(found.unlabelled)}")
-        before = rule.decide(logits, novelty)
-        rule.calibrate(logits, novelty, false_alarm_rate or rule.false_alarm_rate or _DEFAULT_RATE)
+        before = rule.decide(logits, *others)
+        flows = Signals(signals_of(logits, *others), np.ones(len(logits), np.int32))
+        rule.hold(false_alarm_rate or rule.false_alarm_rate or _DEFAULT_RATE, flows)
         metrics = {
             "flagged_before": float((before.predicted > 0).mean()),
-            "flagged_after": float((rule.decide(logits, novelty).predicted > 0).mean()),
+            "flagged_after": float((rule.decide(logits, *others).predicted > 0).mean()),
             "rows/benign": len(logits),
             "rows/dropped": found.dropped.total(),
             "rows/unscored": found.unscored.total(),

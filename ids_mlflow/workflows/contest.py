@@ -62,6 +62,11 @@ def contest(
         old = entrant_of(champion)
         if broken := broken_promise(new.detector, old.detector):
             raise NoContest(broken)
+        if not (files or new.detector.has_classifier):
+            raise NoContest(
+                "anomaly models have no validation attacks; compare them on labelled flows with "
+                f"`register run={run.info.run_id}` and data=FILE"
+            )
         ours, theirs, rows = _on_files(new, old, files) if files else _on_validation(run, old.run)
         if not is_telling(theirs):
             raise NoContest(

@@ -35,13 +35,18 @@ def best_run(runs: list[Run], metric: str, champion: Detector | None = None) -> 
     if any(not is_marked(run, "synthetic") for run in models):
         models = _only(models, lambda run: not is_marked(run, "synthetic"), "synthetic flows")
     models = _only(models, lambda run: not is_marked(run, "leaky"), "being leaky")
-    models = _only(models, lambda run: is_telling(_standing(run)), "too few validation rows")
+    models = _only(
+        models, lambda run: is_anomaly(run) or is_telling(_standing(run)), "too few validation rows"
+    )
     if not models:
         raise ModelError(
             f"found no finished run with a model and {key}; runs do not count "
             "if they are leaky or validated on too few benign flows and attacks"
         )
     newest = max(models, key=lambda run: run.info.start_time)
+    if is_anomaly(newest):
+        say("Anomaly models have no validation attacks to be ranked by, so the newest is taken")
+        return newest
 
     def is_alike(run: Run) -> bool:
         return run.data.tags[VALIDATION_TAG] == newest.data.tags[VALIDATION_TAG]
@@ -63,6 +68,10 @@ def best_run(runs: list[Run], metric: str, champion: Detector | None = None) -> 
         "a much worse score by flow",
     )
     return max(models, key=quality)
+
+
+def is_anomaly(run: Run) -> bool:
+    return run.data.params.get("task") == "anomaly"
 
 
 def is_marked(run: Run, mark: str) -> bool:

@@ -20,7 +20,9 @@ def show_scores(metrics: dict[str, float]) -> None:
     columns = {}
     for part, title in _PARTS.items():
         keys = [f"{part}_{name}" for name in _SHOWN]
-        if keys[0] in metrics:
+        if f"{part}_recall" not in metrics:  # without attacks, the others repeat it or mislead
+            keys = [key if key.endswith("_fpr") else "" for key in keys]
+        if metrics.keys() & keys:
             columns[title] = keys
         if any(differs_by_flow(metrics, key) for key in keys if key in metrics):
             columns[f"{title} by flow"] = [*map(by_flow_key, keys)]
@@ -40,7 +42,7 @@ def show_run(run: Run, result: Result) -> Result:
 
 
 def explain_gap(stages: Stages, metrics: dict[str, float], unseen: np.ndarray | None) -> None:
-    if metrics["val_accuracy"] - metrics["test_accuracy"] < 0.02:
+    if metrics["val_accuracy"] - metrics["test_accuracy"] < 0.02 or "val_recall" not in metrics:
         return
     if unseen is not None and unseen.mean() > 0.005:
         show(

@@ -101,5 +101,5 @@ class CNN(Classifier):
 
 def _planes(training: Training) -> Planes:
     prepared = training.prepared
-    rows = training.real_rows().sample(_PLANES_CELLS // len(prepared.encoder.features_))
+    rows = training.unbalanced.sample(_PLANES_CELLS // len(prepared.encoder.features_))
     return Planes().fit(prepared.features(rows.rows), rows.y)
