@@ -92,11 +92,17 @@ def table(rows):
     return "\n".join([header, "|" + "---|" * len(rows[0]), *body])
 
 
-def main(page, parts):
-    """Run the parts named on the command line, or all. Each fills its marked place in the page."""
+def main(page, parts, **counts):
+    """Run the parts named on the command line, or all. Each fills its marked place in the page.
+
+    `counts` are further options with their defaults, which every part takes.
+    """
     parser = argparse.ArgumentParser(description=f"Measure, and write the tables of docs/{page}.")
     parser.add_argument("parts", nargs="*", help=f"any of: {', '.join(p.__name__ for p in parts)}")
-    wanted = parser.parse_args().parts
+    for name, default in counts.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    options = vars(parser.parse_args())
+    wanted = options.pop("parts")
     if unknown := set(wanted) - {part.__name__ for part in parts}:
         parser.error(f"unknown part: {', '.join(unknown)}")
     if "IDS_MLFLOW_DATA" not in os.environ:
@@ -109,7 +115,7 @@ def main(page, parts):
     for part in parts:
         if not wanted or part.__name__ in wanted:
             with scratch():
-                text = part()
+                text = part(**options)
             print(f"\n{part.__name__}\n{text}", flush=True)
             start, end = f"<!-- {part.__name__} -->", "<!-- end -->"
             with FileLock(Path(tempfile.gettempdir(), "ids_mlflow_docs.lock")):

@@ -171,8 +171,13 @@ def score(model_folder, path):
     X = ((np.sign(numbers) * np.log1p(np.abs(numbers)) - encoder.centre_) * encoder.gain_).clip(
         -12, 12
     )
-    imager = ours.classifier.imager
-    images = images_one_by_one(X[:, encoder.column_of_], imager, list(imager.kernels_))
+    imager, planes = (
+        ours.classifier.imager,
+        ours.classifier.planes.transform(X[:, encoder.column_of_]),
+    )
+    images = np.concatenate(
+        [images_one_by_one(p, imager, list(imager.kernels_)) for p in planes], -1
+    )
     said = np.array(ours.classes)[model.predict(images, verbose=0).argmax(axis=1)]
     pd.DataFrame({"prediction": said}).to_csv("plain.csv", index=False)
     return {"seconds": time.perf_counter() - start}

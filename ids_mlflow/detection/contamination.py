@@ -4,18 +4,21 @@ import numpy as np
 
 from ids_mlflow.detection.thresholds import Signals, fence
 
+_ROWS_PER_TREE = 64
+
 
 class Suspects:
     """Clear outliers to an isolation forest, up to a share of the rows that it is fitted on.
 
     Novelty alone would miss them: it learns a cluster of attacks as it learns any other. The
-    forest looks at a few hundred rows at a time, among which that cluster is one or two.
+    forest looks at a few dozen rows at a time, among which that cluster is a single row.
     """
 
     def __init__(self, features: np.ndarray, share: float, seed: int) -> None:
         from sklearn.ensemble import IsolationForest
 
-        self.share, self._forest = share, IsolationForest(random_state=seed).fit(features)
+        forest = IsolationForest(max_samples=min(_ROWS_PER_TREE, len(features)), random_state=seed)
+        self.share, self._forest = share, forest.fit(features)
         scores = -self._forest.score_samples(features)
         self._limit = max(float(np.quantile(scores, 1 - share)), fence(scores))
 
