@@ -74,10 +74,10 @@ def test_the_rate_holds_and_numbers_beyond_the_range_are_found(rate, tmp_path):
 
 
 def test_attacks_among_the_flows_are_found_if_their_share_is_stated(tmp_path):
-    frame = unlabelled(attacks=30)
-    unstated = rates(fitted(frame, tmp_path))[1]
-    false_alarms, recall = rates(fitted(frame, tmp_path, contamination=0.02))
-    assert false_alarms < 0.02 and recall > unstated + 0.1
+    frame = unlabelled(attacks=90)
+    assert rates(fitted(frame, tmp_path))[1] < 0.5
+    false_alarms, recall = rates(fitted(frame, tmp_path, contamination=0.04))
+    assert false_alarms < 0.02 and recall > 0.9
 
 
 @pytest.mark.parametrize("split", ["random", "time", "file", "official"])

@@ -20,7 +20,7 @@ from ids_mlflow.errors import SettingsError
 from ids_mlflow.imaging.base import Imager
 from ids_mlflow.imaging.fit import fit_imager
 from ids_mlflow.preprocessing.parts import check_sizes
-from ids_mlflow.preprocessing.prepared import Part, Prepared
+from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.settings import Settings
 
 _NOVELTY_ROWS = 20_000
@@ -58,11 +58,7 @@ def fit_detector(
         with timed("imaging"):
             imager = fit_imager(prepared, settings)
     training = Training(prepared, prepared.balanced, prepared.train, settings, imager, effort)
-    suspects = None
-    if settings.contamination:
-        suspects = Suspects(
-            _sample(prepared, prepared.train), settings.contamination, settings.seed
-        )
+    suspects = Suspects(prepared, settings) if settings.contamination else None
     detector = _fit_parts(replace(training, on_epoch=on_epoch, timed=timed), suspects)
     with timed("model"):
         detector.classifier.export(prepared.features(prepared.val.sample(256).rows))
@@ -71,11 +67,7 @@ def fit_detector(
                 training, rate, detector.signals, lambda fold: _fit_parts(fold, suspects).signals
             )
             if suspects:
-                parts = blocks(len(rows.y), len(prepared.encoder.features_))
-                suspect = np.hstack(
-                    [suspects.among(prepared.features(rows.rows[p])) for p in parts]
-                )
-                signals = signals.without(suspects.excused(signals, suspect))
+                signals = signals.without(suspects.excused(rows, signals.novelty, rate))
             detector.rule.hold(rate, signals)
     return detector
 
@@ -85,11 +77,14 @@ def _fit_parts(training: Training, suspects: Suspects | None) -> Detector:
     prepared, settings, rows = training.prepared, training.settings, training.unbalanced
     classifier = classifier_class(method_of(settings.method).classifier).fit(training)
     with training.timed("model"):
-        benign, backstop = _sample(prepared, rows.benign()), None
+        most, backstop = _MAX_CELLS // len(prepared.encoder.features_), None
+        benign = rows.benign().sample(min(most, _NOVELTY_ROWS))
         weights = suspects.weights(benign) if suspects else None
-        novelty = Novelty().fit(benign, prepared.encoder.numeric(), weights, settings.seed)
+        novelty = Novelty().fit(
+            prepared.features(benign.rows), prepared.encoder.numeric(), weights, settings.seed
+        )
         if settings.false_alarm_rate and settings.backstop and rows.y.any():
-            rows = rows.sample(_MAX_CELLS // len(prepared.encoder.features_))
+            rows = rows.sample(most)
             backstop = Backstop.fit(prepared.features(rows.rows), rows.y > 0, settings.seed)
     origin = Origin(
         prepared.dataset.name,
@@ -101,11 +96,6 @@ def _fit_parts(training: Training, suspects: Suspects | None) -> Detector:
     )
     classes, rule = prepared.trained_classes, Rule(_costs(prepared, settings))
     return Detector(classes, prepared.encoder, classifier, novelty, rule, origin, backstop)
-
-
-def _sample(prepared: Prepared, benign: Part) -> np.ndarray:
-    size = min(_NOVELTY_ROWS, _MAX_CELLS // len(prepared.encoder.features_))
-    return prepared.features(benign.sample(size).rows)
 
 
 def predict_rows(detector: Detector, prepared: Prepared, rows: np.ndarray) -> Verdicts:
