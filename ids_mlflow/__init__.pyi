@@ -12,7 +12,7 @@ from ids_mlflow.detection.detector import Detector as Detector
 from ids_mlflow.errors import IdsMlflowError as IdsMlflowError
 from ids_mlflow.tracking.registry import Registered as Registered
 from ids_mlflow.workflows.result import Result as Result
-from ids_mlflow.imaging.gabor import Gabor as _Gabor
+from ids_mlflow.imaging.ensemble import Gabor as _Gabor
 from ids_mlflow.imaging.deepinsight import DeepInsight as _DeepInsight
 from ids_mlflow.imaging.pad import Pad as _Pad
 from ids_mlflow.imaging.square import Square as _Square
@@ -61,8 +61,10 @@ class _Data(TypedDict, total=False):
     """Add counts over a host's flows of the last so many seconds, as in 60,900."""
     max_rows: int | None
     """Sample this many rows of `data` while reading; rare labels are kept."""
-    task: Literal['multiclass', 'binary', 'fine'] | None
-    """Attack families, attack against benign, or the file's own labels. One of: multiclass, binary, fine. Default: multiclass."""
+    task: Literal['multiclass', 'binary', 'fine', 'anomaly'] | None
+    """Attack families, attack against benign, the file's own labels, or benign flows alone. One of: multiclass, binary, fine, anomaly. Default: multiclass."""
+    contamination: float | None
+    """For task=anomaly: the share of the flows that may be attacks. Default: 0.0."""
     split: Literal['official', 'random', 'time', 'file'] | None
     """Unset: official where there is a test file, else random. One of: official, random, time, file."""
     split_seed: int | None
@@ -87,8 +89,8 @@ class _Data(TypedDict, total=False):
     """Only a text column's most frequent values count. Default: 100."""
     scaling: Literal['log', 'minmax'] | None
     """Signed log1p then standardised, or scaled to 0..1. One of: log, minmax. Default: log."""
-    balance: Literal['none', 'oversample', 'smote', 'smote-enn'] | None
-    """How rare classes are grown. One of: none, oversample, smote, smote-enn. Default: oversample."""
+    balance: Literal['none', 'oversample', 'undersample', 'smote', 'smote-enn'] | None
+    """How rare classes are grown, or the largest is cut down. One of: none, oversample, undersample, smote, smote-enn. Default: oversample."""
     max_balanced_rows: int | None
     """SMOTE and oversampling add no more rows than this. Default: 2000000."""
     balance_first: bool | None
@@ -96,7 +98,7 @@ class _Data(TypedDict, total=False):
 
 class _Imaging(_Data, total=False):
     method: Component | None
-    """How rows become images for the CNN, or a classifier of the rows themselves. One of: gabor, deepinsight, pad, square, gray, rgb, fft, stft, igtd, forest, boosting, mlp, or module:name. Default: gabor."""
+    """How rows become images for the CNN, or a classifier of the rows themselves. One of: gabor, deepinsight, pad, square, gray, rgb, fft, stft, igtd, forest, boosting, mlp, ensemble, or module:name. Default: gabor."""
     image_size: int | None
     """Pixels per side. Unset: the fewest that give each feature one."""
     layout: Literal['kernel-pca', 'pca', 'tsne'] | None
@@ -159,8 +161,10 @@ class _Imaging(_Data, total=False):
     method__alpha: float | None
 
 class _Training(_Imaging, total=False):
+    planes: bool | None
+    """Also draw each feature's benign share, and how often its value repeats. Default: true."""
     network: Component | None
-    """The CNN. One of: conv3, id-ie-cnn, or module:name. Default: conv3."""
+    """The CNN. Three `filters` alone imply conv3. One of: conv1, conv3, id-ie-cnn, or module:name. Default: conv1."""
     filters: int | Sequence[int] | str | None
     """Per convolution. Unset: the network's own."""
     dense_widths: int | Sequence[int] | str | None
@@ -170,11 +174,11 @@ class _Training(_Imaging, total=False):
     activation: Literal['relu', 'tanh', 'sigmoid', 'elu'] | None
     """Of the hidden layers. One of: relu, tanh, sigmoid, elu. Default: relu."""
     pooling: Literal['stride', 'max', 'average', 'none'] | None
-    """How the first two convolutions halve the image. One of: stride, max, average, none. Default: stride."""
+    """How the first two convolutions shrink the image. One of: stride, max, average, none. Default: stride."""
     pixel_scaling: Literal['standard', 'unit'] | None
     """Centred with unit spread, or 0..1. One of: standard, unit. Default: standard."""
     epochs: int | None
-    """The one with the best validation accuracy is kept. Default: 10."""
+    """The last is kept, unless an earlier one is clearly better on validation. Default: 10."""
     batch_size: int | None
     """Rows per step. Default: 256."""
     min_steps: int | None
@@ -182,17 +186,23 @@ class _Training(_Imaging, total=False):
     max_steps: int | None
     """Steps per epoch at most: the next epoch goes on where this one stopped. Default: 4000."""
     learning_rate: float | None
-    """Adam's, at its peak. Default: 0.006."""
+    """Adam's, at its peak. Default: 0.004."""
     schedule: Literal['cosine', 'constant'] | None
     """Warm-up then cosine decay, or none. One of: cosine, constant. Default: cosine."""
     weight_decay: float | None
-    """Decoupled, as in AdamW. Default: 0.0."""
+    """Of the hidden layers; decoupled, as in AdamW. Default: 0.2."""
+    beta_2: float | None
+    """Adam's decay of the squared gradients. Default: 0.99."""
+    label_smoothing: float | None
+    """The share of each label that is spread over all classes. Default: 0.005."""
     seed: int | None
     """Seeds the weights and the order of rows. Default: 0."""
     prior_correction: float | None
-    """How far balancing's shift of the class shares is undone. Unset: the best on validation."""
+    """How far balancing's shift of the class shares is undone. Unset: chosen on validation."""
     false_alarm_rate: float | None
-    """A ceiling on the share of benign flows that are flagged; adds the novelty score."""
+    """A ceiling on the share of benign flows that are flagged; adds the novelty score. For task=anomaly it is 0.01 if unset."""
+    backstop: bool | None
+    """With false_alarm_rate, boosted trees also watch for attacks that training lacks. Default: true."""
     decision: Literal['likely', 'cost'] | None
     """The most likely class, or on KDD data that of least expected cost. One of: likely, cost. Default: likely."""
     network__filters: int | Sequence[int] | str | None
@@ -212,7 +222,8 @@ class _Estimator(TypedDict, total=False):
     keep: str | Sequence[str] | None
     context: int | Sequence[int] | str | None
     max_rows: int | None
-    task: Literal['multiclass', 'binary', 'fine'] | None
+    task: Literal['multiclass', 'binary', 'fine', 'anomaly'] | None
+    contamination: float | None
     split: Literal['official', 'random', 'time', 'file'] | None
     split_seed: int | None
     time_column: str | None
@@ -222,7 +233,7 @@ class _Estimator(TypedDict, total=False):
     encoding: Literal['one-hot', 'ordinal'] | None
     max_categories: int | None
     scaling: Literal['log', 'minmax'] | None
-    balance: Literal['none', 'oversample', 'smote', 'smote-enn'] | None
+    balance: Literal['none', 'oversample', 'undersample', 'smote', 'smote-enn'] | None
     max_balanced_rows: int | None
     method: Component | None
     image_size: int | None
@@ -241,6 +252,7 @@ class _Estimator(TypedDict, total=False):
     stft_window: int | None
     stft_hop: int | None
     stft_scale: Literal['log', 'power'] | None
+    planes: bool | None
     network: Component | None
     filters: int | Sequence[int] | str | None
     dense_widths: int | Sequence[int] | str | None
@@ -255,9 +267,12 @@ class _Estimator(TypedDict, total=False):
     learning_rate: float | None
     schedule: Literal['cosine', 'constant'] | None
     weight_decay: float | None
+    beta_2: float | None
+    label_smoothing: float | None
     seed: int | None
     prior_correction: float | None
     false_alarm_rate: float | None
+    backstop: bool | None
     decision: Literal['likely', 'cost'] | None
     method__image_size: int | None
     method__layout: Literal['kernel-pca', 'pca', 'tsne'] | None
@@ -309,7 +324,7 @@ def preprocess(
     ----------
     method
         With recipe=paper, whose paper. One of: gabor, deepinsight, pad, square, gray, rgb, fft,
-        stft, igtd, forest, boosting, mlp, or module:name. Default: gabor.
+        stft, igtd, forest, boosting, mlp, ensemble, or module:name. Default: gabor.
     settings
         A run's id, or a YAML file of settings. Explicit ones win.
     quiet
@@ -368,7 +383,8 @@ def compare(
         A study file, or the name of a shipped one.
     methods
         Unset: the study's candidates, else all the built-in ones. One of: gabor, deepinsight,
-        pad, square, gray, rgb, fft, stft, igtd, forest, boosting, mlp, or module:name.
+        pad, square, gray, rgb, fft, stft, igtd, forest, boosting, mlp, ensemble, or
+        module:name.
     reference
         What the others are tested against. Unset: the best.
     seeds
@@ -439,7 +455,7 @@ def sweep(
 
 def evaluate(
     *,
-    model: StrPath,
+    model: StrPath | Result,
     data: Flows,
     schema: StrPath | None = ...,
     label_rules: StrPath | None = ...,
@@ -476,7 +492,7 @@ def evaluate(
 
 def predict(
     *,
-    model: StrPath,
+    model: StrPath | Result,
     data: Flows,
     schema: StrPath | None = ...,
     output: StrPath | None = ...,
@@ -508,7 +524,7 @@ def predict(
 
 def calibrate(
     *,
-    model: StrPath,
+    model: StrPath | Result,
     data: Flows,
     false_alarm_rate: float | None = ...,
     schema: StrPath | None = ...,

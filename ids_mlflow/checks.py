@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ids_mlflow._utils.guest import visit
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.settings import Settings, resolve
 
@@ -62,10 +63,12 @@ def check_network(
     """
     settings = _settings("network", network, parameters)
 
+    from ids_mlflow.classifiers.cnn.backend import seeded
     from ids_mlflow.classifiers.cnn.network import build_network
 
-    for shape in shapes:
-        build_network(settings, np.random.default_rng(0).random((16, *shape), np.float32), 3)
+    with visit, seeded(0):
+        for shape in shapes:
+            build_network(settings, np.random.default_rng(0).random((16, *shape), np.float32), 3)
 
 
 def _settings(role: str, component: Any, parameters: dict[str, Any]) -> Settings:

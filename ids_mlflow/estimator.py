@@ -29,10 +29,11 @@ from ids_mlflow.detection.fit import check_trainable, fit_detector
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.rule import Verdicts
 from ids_mlflow.detection.storage import load_detector, save_detector
-from ids_mlflow.errors import DataError, SettingsError, suggestion
+from ids_mlflow.errors import DataError, SettingsError, listing, suggestion
 from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.schema.classes import BENIGN, ClassRules
-from ids_mlflow.schema.labels import label_key, tidy_label
+from ids_mlflow.schema.labels import YES_WORDS, label_key, tidy_label
+from ids_mlflow.schema.names import says_benign
 from ids_mlflow.schema.reading import frame_chunk
 from ids_mlflow.settings import PARAMETERS, parse
 from ids_mlflow.settings.component_parameters import role_of
@@ -92,6 +93,9 @@ class IdsClassifier(ClassifierMixin, BaseEstimator):
         values = None if y is None else _labels(frame, y)
         if values is not None:
             frame = frame.set_axis(_names(frame), axis=1).assign(**{_Y: values.astype(str)})
+            if says_benign(str(getattr(y, "name", ""))):
+                yes = tuple(str(x) for x in np.unique(values) if label_key(str(x)) in YES_WORDS)
+                given = ({"benign": yes} if yes else {}) | given
             given = {"task": "fine", **_benign(values, given), **given, "label": _Y}
         elif not isinstance(X, pd.DataFrame) and given.get("task") != "anomaly":
             raise InvalidInput("IdsClassifier requires y to be passed, but the target y is None")
@@ -102,6 +106,9 @@ class IdsClassifier(ClassifierMixin, BaseEstimator):
             check_trainable(prepared, settings)
             self.detector_, self.report_ = fit_detector(prepared, settings), prepared.report
         self.classes_, self._positions = _classes(self.detector_, values)
+        if len(never := np.delete(self.classes_, self._positions)):
+            cause = "they mean no label, or the same as another"
+            warnings.warn(f"{listing(never)} will never be predicted: {cause}", stacklevel=2)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

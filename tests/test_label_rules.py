@@ -72,7 +72,9 @@ def test_a_flows_own_label_stays():
         ({}, "- {label: A, from: 2023-03-10T10:00}", "a time zone, and that of `from` has none"),
         ({"ts": TIMES.tz_localize(None)}, RULES, "have no time zone"),
         ({"ts": "03/10/2023 10:00"}, "- {label: A, to: 2023-03-10}", "day-first or month-first"),
-        ({"dst_port": None, "ts": None}, "- {label: A, port: 22}", "needs a source port or dest"),
+        ({"dst_port": None}, "- {label: A, port: 22}", "needs a destination port column"),
+        ({"src_ip": None}, "- {label: A, address: 203.0.113.9}", "needs a source address column"),
+        ({}, "- {labels: absent.csv}", "there is no file"),
     ],
 )  # fmt: skip
 def test_a_rule_that_cannot_hold_is_refused(change, rules, message):
@@ -81,12 +83,10 @@ def test_a_rule_that_cannot_hold_is_refused(change, rules, message):
 
 
 def test_labels_from_the_names_of_files_and_folders(tmp_path):
-    for seed, name in enumerate(["benign_traffic.csv", "mirai/udp.csv", "gafgyt/udp.csv.gz"]):
-        (tmp_path / "flows" / name).parent.mkdir(exist_ok=True)
+    for seed, name in enumerate(["benign_traffic.csv", "a/mirai/udp.csv", "a/gafgyt/udp.csv.gz"]):
+        (tmp_path / "flows" / name).parent.mkdir(parents=True, exist_ok=True)
         saved(own_flows(100, seed).drop(columns="label"), tmp_path / "flows" / name)
-    (tmp_path / "r.yaml").write_text(
-        '- {label: "{folder} {file}", file: "udp*"}\n- label: "{file}"'
-    )
+    (tmp_path / "r.yaml").write_text('- {label: "{folder} {file}", file: "a/*"}\n- label: "{file}"')
     prepared = prepared_from("flows", label_rules="r.yaml")
     assert prepared.classes == ["benign_traffic", "gafgyt udp", "mirai udp"]
 
@@ -100,6 +100,22 @@ def test_a_second_file_with_a_label_per_row(form, tmp_path):
     frame["label"][1:].to_csv("labels.csv", **form)
     with pytest.raises(DataError, match=r"labels\.csv has 299 labels and flows\.csv 300 rows"):
         prepared_from(".", label_rules="labels.csv")
+
+
+def test_a_second_files_columns_are_read_as_a_tables(tmp_path):
+    frame = own_flows()
+    attack, _ = frame["label"] != "Benign", saved(frame.drop(columns="label"), "flows.csv")
+    named = {"type": "tcp", "label": attack * 1, "attack_cat": frame["label"].where(attack)}
+    for columns, expected in (
+        ({"is_benign": 1 - attack}, np.where(attack, "Attack", "Benign")),
+        (named, frame["label"]),
+    ):
+        found = prepared_from("flows.csv", label_rules=saved(pd.DataFrame(columns), "y.csv"))
+        assert labels_of(found) == [*expected]
+    with pytest.raises(SettingsError, match="would label both"):
+        prepared_from("flows.csv", test_data=saved(FLOWS, "test.csv"), label_rules="y.csv")
+    with pytest.raises(DataError, match="not in the order of 'id'"):
+        prepared_from("flows.csv", label_rules=saved(frame[["label"]].assign(id=-ROWS), "y.csv"))
 
 
 def test_train_evaluate_and_calibrate_take_rules(experiment, store, capsys):

@@ -52,6 +52,15 @@ NO_FEATURES = {
     "peer": np.where(SOMETIMES, "0", [f"10.0.0.{host}" for host in HOSTS]),
     "rare_peer": np.where(np.arange(ROWS) < 390, "0.0", "fe80::1"),
     "reply": np.where(SOMETIMES, 0, STAMPS),
+    "__index_level_0__": some(5, 70, 900),
+    "timestamp_norm": RNG.random(ROWS),
+    "sport_int": some(1024, 4000),
+    "src_ip_anon": HOSTS,
+    "c_port": some(1024, 4000),
+    "flow_hash": HOSTS,
+    "event_time": RNG.random(ROWS),
+    "app_category": LABEL,
+    "severity": ATTACK * some(1, 2, 3),
     "key": [f"tcp 10.0.0.{host}:443" for host in HOSTS],
     "batch": some("run_2024-03-05", "run_2024-03-06"),
     "origin2": some("monday.pcap", "friday.pcap"),
@@ -75,6 +84,10 @@ REAL_FEATURES = {
     "link_speed": 10**9 + RNG.integers(0, 10**6, ROWS),
     "capacity": some(1e9, 1.05e9),
     "rtt": [f"00:00:{second:06.3f}" for second in RNG.random(ROWS) * 59],
+    "hosts_seen": HOSTS,
+    "temp_sensor": RNG.random(ROWS),
+    "agent": some("Chrome/120.0.0.0", "Chrome/121.0.0.0"),
+    "peer_service": some("80", "443", "8080", "ssh", "dns"),
     "idle_time": RNG.random(ROWS),
     "src_ip_bytes": some(40, 900),
     "num_src_ports": some(1, 2),
@@ -165,6 +178,7 @@ def test_some_labels_say_nothing(word, path):
 NAMED, FLAG = LABEL.where(ATTACK), ATTACK.astype(int)
 WORDED = ATTACK.map({True: "Malicious", False: "Benign"})
 DETAILS = LABEL.where(ATTACK, some("Mail", "Web"))
+FIRST = ATTACK & (FRAME.index < 8)
 LABELLINGS = {
     "is_benign": ({"is_benign": 1 - FLAG}, {}),
     "normal": ({"normal": ~ATTACK}, {}),
@@ -175,6 +189,10 @@ LABELLINGS = {
     "an unrelated class": ({"label": FLAG, "class": some("gold", "silver")}, {}),
     "details of benign flows": ({"label": WORDED, "detailedlabel": DETAILS}, {}),
     "codes beside a flag": ({"label": FLAG, "attack_cat": LABEL.str.len()}, {}),
+    "details on both sides": ({"label": WORDED, "detailedlabel": DETAILS.mask(FIRST, "Mail")}, {}),
+    "None for a missing name": ({"attack_type": LABEL.mask(FIRST, "None"), "label": FLAG}, {}),
+    "1 for benign, alone": ({"label": 1 - FLAG}, {"benign": "1"}),
+    "one-hot": ({"Benign": 1 - FLAG, "DoS": LABEL == "DoS", "XSS": LABEL > "W"}, {}),
     "a last resort": ({"final_verdict": LABEL}, {}),
     "a pattern": ({"label": LABEL.where(ATTACK, some("ok-1", "ok-2"))}, {"benign": "OK-*"}),
 }  # fmt: skip
@@ -193,7 +211,9 @@ def test_attacks_are_attacks_however_they_are_labelled(name, path, tmp_path):
     assert again.train.y.tolist() == prepared.train.y.tolist()
 
     detector = detector_from(path, **said)
-    for data in (path, saved(FLOWS.assign(is_benign=1 - FLAG, type="tcp"), tmp_path / "other.csv")):
+    assert {*prepared.encoder.names_} <= {*FEATURES, "type"}
+    others = [FLOWS.assign(type="tcp", **x) for x in ({"is_benign": 1 - FLAG}, {"is_attack": FLAG})]
+    for data in (path, *(saved(x, tmp_path / f"{x.columns[-1]}.csv") for x in others)):
         found = predict_labelled(detector, locate(data=str(data)), Labelling.of(detector))
         assert (found.y > 0).tolist() == ATTACK.tolist()
 
@@ -211,6 +231,7 @@ def test_attacks_are_attacks_however_they_are_labelled(name, path, tmp_path):
         ({"label": LABEL}, {"schema": {"columns": {"jitter": "ignord"}}}, "did you mean 'ignored'"),
         ({"label": LABEL}, {"schema": {"colums": {}}}, "did you mean 'columns'"),
         ({"label": LABEL}, {"schema": {"layout": "zeke"}}, "did you mean 'zeek'"),
+        ({"label": LABEL}, {"schema": {"labels": {"DoS": "ignore"}}}, "did you mean ignored"),
         ({"label": LABEL}, {"keep": "label"}, "is the label"),
         ({"label": NAMED.fillna("Background")}, {}, "which label is benign among Background"),
     ],
@@ -219,6 +240,29 @@ def test_doubt_stops_the_run(columns, said, message, path, tmp_path):
     said = {k: written(tmp_path / k, v) if isinstance(v, dict) else v for k, v in said.items()}
     with pytest.raises((DataError, SettingsError), match=message):
         prepared_from(saved(FLOWS.assign(**columns), path), **said)
+
+
+def test_what_0_means_belongs_to_one_column(tmp_path):
+    saved(FLOWS.assign(label=FLAG)[:200], tmp_path / "a.csv")
+    saved(FLOWS.assign(is_benign=1 - FLAG)[200:], tmp_path / "b.csv")
+    train = prepared_from(tmp_path, benign="0").train
+    assert (train.y > 0).tolist() == ATTACK[train.rows].tolist()
+
+
+def test_a_flag_does_not_fill_a_label_that_says_that_there_is_none(path, tmp_path):
+    labels = LABEL.mask(FRAME.index < 40, np.resize(["pending", "Background", "None"], ROWS))
+    saved(FRAME.assign(label=labels, is_attack=FLAG.mask(FRAME.index < 40, 0)), path)
+    schema = written(tmp_path / "s.yaml", {"labels": {"pending": "Unlabelled"}})
+    assert sum(prepared_from(path, schema=schema).report["dropped_rows"].values()) == 40
+
+
+def test_a_model_finds_its_labels_under_any_name_and_misses_no_column_in_json(path, tmp_path):
+    detector = detector_from(saved(FRAME, path))
+    source = locate(data=str(saved(FLOWS.assign(GT=LABEL), tmp_path / "b.csv")))
+    assert (predict_labelled(detector, source, Labelling.of(detector)).y > 0).sum() == ATTACK.sum()
+    FLOWS.rename(columns={"bytes": "octets"}).to_json(path, orient="records", lines=True)
+    with pytest.raises(DataError, match="lacks the columns bytes"):
+        verdicts(detector, path)
 
 
 def test_the_terminal_says_how_the_labels_were_read(path, tmp_path, capsys):
@@ -249,6 +293,9 @@ def test_a_partial_schema_states_anything_and_the_model_carries_it(path, tmp_pat
     assert detector.encoder.features_[:5] == ["bytes", "code=1", "code=2", "code=3", "jitter"]
     said = verdicts(detector, path)["prediction"]
     assert (said == LABEL.str.split().str[0]).mean() > 0.97
+    unlabelled = pd.read_csv(path, sep="^", dtype=str, header=None).drop(columns=4)
+    unlabelled.to_csv(tmp_path / "b.csv", sep="^", header=False, index=False)
+    assert verdicts(detector, tmp_path / "b.csv")["prediction"].tolist() == said.tolist()
     rows = (
         pd.read_csv(path, sep="^", decimal=",", header=None)
         .drop(columns=4)

@@ -91,7 +91,18 @@ def ignoring(category: type[Warning]) -> Iterator[None]:
         filters[:] = [each for each in filters if each is not ours]
 
 
-visit = Shared(random_states_kept)
+@contextmanager
+def _root_logger_kept() -> Iterator[None]:
+    """TensorFlow gives it a handler, after which the caller's `basicConfig` would do nothing."""
+    had_handlers = bool(logging.root.handlers)
+    try:
+        yield
+    finally:
+        if not had_handlers:
+            logging.root.handlers.clear()
+
+
+visit = Shared(random_states_kept, _root_logger_kept)
 
 
 def while_visiting(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from ids_mlflow.stored.centroids import Centroids
 
 UNSCORED = "Unscored"
 BLANK_LINE = "blank line"
+_HEAD_ROWS = 100
 
 
 @dataclass
@@ -121,7 +123,12 @@ class Detector:
                 "alike, so train on captures here, or export this one as the training data was"
             )
         missing = [name for key, name in self.needed.items() if key not in chunk.cells]
-        if missing and not chunk.sparse:
+        if missing and chunk.sparse:
+            # A record lacks its unset fields, but a file that begins without a usual one has none.
+            usual = compress(self.encoder.names_, self.encoder.always_filled_)
+            is_head = len(chunk) >= _HEAD_ROWS and chunk.rows[0] <= _HEAD_ROWS and chunk.cells
+            missing = [name for name in usual if name in missing and is_head]
+        if missing:
             raise DataError(
                 f"{chunk.source} lacks the columns {listing(missing)}, which the model needs"
             )

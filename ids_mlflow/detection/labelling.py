@@ -9,16 +9,27 @@ from typing import Self
 import numpy as np
 
 from ids_mlflow.detection.detector import Detector, Origin
+from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile
-from ids_mlflow.schema.classes import ClassRules, from_renames, from_schema, no_benign_class
+from ids_mlflow.schema.cells import distinct
+from ids_mlflow.schema.classes import (
+    BENIGN,
+    BENIGN_CLASS,
+    ClassRules,
+    from_renames,
+    from_schema,
+    no_benign_class,
+)
 from ids_mlflow.schema.label_columns import Choice, LabelCounts
-from ids_mlflow.schema.label_reader import LabelReader
-from ids_mlflow.schema.labels import BENIGN_WORDS, TRUTH_WORDS, label_key, label_word
+from ids_mlflow.schema.label_reader import LabelReader, worded_columns
+from ids_mlflow.schema.labels import ATTACK_WORDS, BENIGN_WORDS, YES_WORDS, label_key, label_word
 from ids_mlflow.schema.layout import Layout, layout_named
 from ids_mlflow.schema.reading import first_chunk, read_chunks
 from ids_mlflow.schema.schema import FLAG, LABEL, Field, Schema
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.schema.survey import choose, label_candidates, layout_for, schema_for
+
+_ANY_ATTACK = ATTACK_WORDS | YES_WORDS
 
 
 @dataclass
@@ -42,27 +53,36 @@ class Labelling:
     def rules(self) -> ClassRules:
         origin, own = self.origin, self.stated.classes(self.layout, self.origin.task)
         remembered = [from_renames(origin.renames), from_schema(origin.schema.labels)]
-        return replace(own, layers=[*remembered, *own.layers])
+        return replace(own, layers=[*remembered, *own.layers], vouched=[BENIGN_CLASS])
 
     def reader(self, file: FlowFile) -> LabelReader:
         """Its schema has no label column if no row of the whole file has a label."""
         schema, own = schema_for(file, self.origin.schema, self.stated), self.origin.schema
-        columns, literal = dict(schema.columns), self.stated.names_truth_words
+        columns = dict(schema.columns)
         if choice := self._choice(file, schema):
             for key, role in ((choice.label, LABEL), (choice.flag, FLAG)):
                 columns |= {key: Field(columns.get(key, Field(key)).name, role)} if key else {}
-            remembered = TRUTH_WORDS & {*map(label_key, own.labels)}
-            literal |= choice.label in own.keys(LABEL) and bool(remembered)
         schema = replace(schema, columns=columns)
-        return LabelReader(schema, self.rules, self.stated.rules, literal, self.is_familiar)
+        worded = worded_columns(schema, self.stated, own)
+        reader = LabelReader(schema, self.rules, self.stated.rules, worded)
+        if choice and choice.details and not (self.stated.benign or self.stated.renames):
+            return replace(reader, holds=self._agrees)
+        return reader
+
+    def _agrees(self, label: str, attack: bool) -> bool:
+        return (self.rules.sides([label]) != [BENIGN]) == attack
 
     def _choice(self, file: FlowFile, schema: Schema) -> Choice | None:
         said, trained = self.stated.schema, self.origin.schema
-        names, counts = dict(first_chunk(file, schema).names), LabelCounts()
+        head = first_chunk(file, schema)
+        names, counts = dict(head.names), LabelCounts()
         layout = layout_for(said, names)
         # The model's own columns come first, but a feature is no label.
         own = {key: trained.columns[key] for key in trained.keys(LABEL, FLAG)}
         own |= {key: Field(key, feature=False) for key in self.features if key not in own}
+        if not label_candidates(names, Schema(columns=own), layout):
+            others = (key for key in names if key not in own and self._holds_labels(head, key))
+            own |= {key: Field(names[key], LABEL) for key in others}
         expected = said if said.keys(LABEL) else said.over(Schema(columns=own))
         keys: list[str] = []
         for chunk in read_chunks(file, schema):
@@ -80,6 +100,11 @@ class Labelling:
         )
         return choose(counts, {key: names[key] for key in filled if key in names}, stated, layout)
 
+    def _holds_labels(self, head: Chunk, key: str) -> bool:
+        """Whatever it is called, a column of the model's own labels is a label column."""
+        cells = {*map(label_key, distinct(head.cells[key][:1000])[0])} - {""}
+        return 2 * sum(cell in self._known and not cell.isdigit() for cell in cells) > len(cells)
+
     @property
     def benign_label(self) -> str:
         """For flows that are taken for benign."""
@@ -96,7 +121,12 @@ class Labelling:
 
     def classes_of(self, labels: Sequence[str]) -> list[str | None]:
         """Each label's class, or None if it is left out. Benign ones get the model's first."""
-        return self.rules.classes_of(labels, self.classes[0])[0]
+        names = self.rules.classes_of(labels, self.classes[0])[0]
+        # 1, true and Malicious are one class, if that is all that the model tells from benign.
+        if len(self.classes) == 2 and label_word(self.classes[1]) in _ANY_ATTACK:
+            generic = {name for name in names if label_word(name or "") in _ANY_ATTACK}
+            return [self.classes[1] if n in generic and n != self.classes[0] else n for n in names]
+        return names
 
     def numbers(self, labels: Sequence[str]) -> tuple[list[str], np.ndarray]:
         """The model's classes, then further ones; and each label's number among them, or -1."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +21,9 @@ from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.readers.limits import MAX_LABELS
 from ids_mlflow.schema.cells import as_rows
-from ids_mlflow.schema.label_reader import LabelReader, too_many_labels
+from ids_mlflow.schema.classes import BENIGN_CLASS
+from ids_mlflow.schema.label_reader import LabelReader, too_many_labels, worded_columns
+from ids_mlflow.schema.labels import label_key
 from ids_mlflow.schema.names import TIMESTAMP
 from ids_mlflow.schema.reading import read_chunks
 from ids_mlflow.schema.schema import FLAG, LABEL, NUMBER, TEXT, TIME, Schema
@@ -55,13 +57,14 @@ def load_table(source: Source, reading: Reading = Reading()) -> Table:
 def _build(dataset: str, files: list[tuple[FlowFile, str]], reading: Reading, folder: Path) -> None:
     """The first rows can mislead. If the whole table shows that they did, it is read again."""
     survey, schema = first_guess(files, reading.stated)
+    mixed = frozenset[str]()
     while True:
-        builder = _Builder(survey, schema, reading)
+        builder = _Builder(survey, schema, mixed, reading)
         builder.write(files, folder)
         found = survey.conclude()
-        if builder.has_read_as(found.schema):
+        if builder.has_read_as(found.schema) and found.mixed == mixed:
             break
-        survey, schema = survey.again(), found.schema
+        survey, schema, mixed = survey.again(), found.schema, found.mixed
     survey.check(found.schema)
     builder.check(files, found.schema)
     builder.save_times(folder, found.schema)
@@ -69,11 +72,19 @@ def _build(dataset: str, files: list[tuple[FlowFile, str]], reading: Reading, fo
 
 
 class _Builder:
-    def __init__(self, survey: Survey, schema: Schema, reading: Reading) -> None:
+    def __init__(
+        self, survey: Survey, schema: Schema, mixed: frozenset[str], reading: Reading
+    ) -> None:
         self.survey, self.schema, self.reading = survey, schema, reading
         stated = reading.stated
-        self.classes = stated.classes(survey.layout)
-        self.reader = LabelReader(schema, self.classes, stated.rules, stated.names_truth_words)
+        self.classes = replace(stated.classes(survey.layout), vouched=[BENIGN_CLASS])
+        self.reader = LabelReader(
+            schema,
+            self.classes,
+            stated.rules,
+            worded_columns(schema, stated),
+            lambda label, attack: attack or label_key(label) not in mixed,
+        )
         for key in schema.keys(LABEL, FLAG):
             if not schema.columns[key].is_feature:
                 survey.profiles.pop(key, None)

@@ -9,7 +9,7 @@ import numpy as np
 from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.errors import DataError, SettingsError, listing
 from ids_mlflow.preprocessing.prepared import Part, Prepared
-from ids_mlflow.preprocessing.second_labels import second_label
+from ids_mlflow.preprocessing.second_labels import one_hot_labels, second_label
 from ids_mlflow.preprocessing.table import Table
 from ids_mlflow.readers.limits import MAX_CLASSES
 from ids_mlflow.schema.classes import (
@@ -149,7 +149,8 @@ def second_labels(table: Table, train: Part, columns: Sequence[int]) -> dict[str
     """Those of these columns that give the label away in the training rows, with the reason."""
     rows, y, _ = train.take(train.rows < len(table)).sample(SAMPLE_CELLS // len(table.columns))
     flows, labels = table.flows(rows, [*columns]), table.label[rows]
-    return {
+    one_hot = one_hot_labels(flows, y > 0)
+    return dict.fromkeys(one_hot, "a second label column: it marks one attack") | {
         column.name: f"a second label column: {why}"
         for column, values in zip(flows.columns, flows.values.T, strict=True)
         if (why := second_label(column, values, y > 0, labels, table.labels))

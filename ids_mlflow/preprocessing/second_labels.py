@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ids_mlflow.preprocessing.table import Column
+from ids_mlflow.preprocessing.table import Column, Flows
 from ids_mlflow.readers.limits import MAX_CLASSES
 from ids_mlflow.readers.words import plain_key
 from ids_mlflow.schema.names import is_traffic, label_hint
@@ -19,6 +19,11 @@ def second_label(
     column: Column, values: np.ndarray, attack: np.ndarray, labels: np.ndarray, names: Sequence[str]
 ) -> str | None:
     """Why this column is a label in disguise, if it is one. `labels` are positions in `names`."""
+    if column.vocabulary:
+        words = np.array([*map(plain_key, column.vocabulary), ""])
+        cells = words[np.where(np.isnan(values), -1, values).astype(int)]
+        if (cells == np.array([*map(plain_key, names)])[labels]).mean() >= 1 - _NOISE:
+            return "it repeats the label"
     hint = label_hint(column.name)
     is_flags = "flag" in column.key and column.vocabulary is not None
     if (hint < 2 and (is_traffic(column.name) or is_flags)) or attack.all() or not attack.any():
@@ -45,6 +50,17 @@ def second_label(
     if enough and marks_benign and is_code:
         return "it has one value for benign rows, and others for attacks"
     return None
+
+
+def one_hot_labels(flows: Flows, attack: np.ndarray) -> list[str]:
+    """The columns that together mark each attack once, and no benign row."""
+    marks = {
+        column.name: values
+        for column, values in zip(flows.columns, flows.values.T, strict=True)
+        if column.vocabulary is None and not is_traffic(column.name)
+        if np.isin(values, (0, 1)).all() and values.any() and not values[~attack].any()
+    }
+    return [*marks] if len(marks) > 1 and np.array_equal(sum(marks.values()), attack) else []
 
 
 def _shares(codes: np.ndarray, side: np.ndarray) -> np.ndarray:

@@ -18,6 +18,10 @@ def frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
 
 
 def _columns(name: str, column: pd.Series) -> Iterable[tuple[str, pa.Array]]:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.IntervalDtype | pd.PeriodDtype):
+        column = column.astype("string")
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return [(name, pa.array(column.to_numpy()))]
     if column.dtype == object:

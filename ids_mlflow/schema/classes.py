@@ -37,7 +37,9 @@ Layer = Patterns[Meaning]
 
 def from_schema(labels: Mapping[str, str]) -> Layer:
     def meaning(said: str) -> Meaning:
-        word = said.replace("unlabeled", UNLABELLED)
+        # Attack and Benign are also the usual names of classes.
+        word = said if said in (ATTACK_CLASS, BENIGN_CLASS) else said.lower()
+        word = word.replace("unlabeled", UNLABELLED)
         return Meaning(side=word) if word in SIDES else Meaning(tidy_label(said))
 
     return Patterns({label: meaning(said) for label, said in labels.items()})
@@ -84,6 +86,8 @@ class ClassRules:
         """Of each label, one of SIDES. Only all of them together tell whether a 0 is benign."""
         meanings = [*map(self.meaning, labels)]
         usual = self._usual_benign(meaning.name for meaning in meanings)
+        known = [*labels, *(label for layer in self.layers for label in layer.exact)]
+        has_plain_benign = not BENIGN_WORDS.isdisjoint(map(label_word, known))
 
         def side_of(label: str, name: str, side: str | None) -> str:
             if side in (UNLABELLED, IGNORED) or self._benign.match(label, self.spelt(label), name):
@@ -93,6 +97,9 @@ class ClassRules:
                 return BENIGN
             if self.benign:
                 return ATTACK
+            # Beside a plainer word, this is how Python writes a missing label.
+            if not side and label_word(label) == "none" and has_plain_benign:
+                return UNLABELLED
             words = {label_word(name), label_word(self.family(label) or "") if own else ""}
             return side or self._stated_side(name) or (BENIGN if words & usual else ATTACK)
 
@@ -130,7 +137,7 @@ class ClassRules:
         return [class_of(*pair) for pair in pairs], benign_class
 
     def why_left_out(self, label: str) -> str:
-        if self.is_label(label):
+        if self.is_label(label) and label_word(label) != "none":
             return f"label {label} is not a class of this task"
         pattern = self.layout.unlabelled.match(label) or ""
         return f"no label ({pattern if '*' in pattern else label})" if label else "no label"

@@ -11,7 +11,14 @@ from ids_mlflow.errors import DataError
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.limits import MAX_LABELS
 from ids_mlflow.schema.cells import distinct
-from ids_mlflow.schema.classes import ATTACK, ATTACK_CLASS, BENIGN, BENIGN_CLASS, ClassRules
+from ids_mlflow.schema.classes import (
+    ATTACK,
+    ATTACK_CLASS,
+    BENIGN,
+    BENIGN_CLASS,
+    UNLABELLED,
+    ClassRules,
+)
 from ids_mlflow.schema.labels import (
     ATTACK_WORDS,
     BENIGN_WORDS,
@@ -21,7 +28,7 @@ from ids_mlflow.schema.labels import (
     label_key,
     label_word,
 )
-from ids_mlflow.schema.names import is_vague, label_rank, may_be_label, says_benign
+from ids_mlflow.schema.names import is_question, is_vague, label_rank, may_be_label, says_benign
 
 _FLAG_WORDS = ATTACK_WORDS | BENIGN_WORDS | VAGUELY_BENIGN | TRUTH_WORDS
 # Of the rows that either column calls an attack, the share on which two copies of a label differ.
@@ -91,6 +98,8 @@ class Choice(NamedTuple):
     flag: str | None = None  # says only benign or attack, and fills the label's blanks
     vouched: tuple[str, ...] = ()  # the labels that the flag shows to be benign
     notes: tuple[str, ...] = ()
+    mixed: tuple[str, ...] = ()  # the labels on whose rows the flag says now this, now that
+    details: bool = False  # the label column has no benign word, so the flag tells the sides
 
 
 @dataclass
@@ -108,13 +117,14 @@ class _Column:
         readings = [(usual, [in_words(name, label) for label in labels]), (rules, labels)]
         if not {*labels} <= TRUTH_WORDS:
             readings[0] = (usual, labels)
-        elif any(map(rules.is_stated, labels)):
+        elif any(map(rules.is_stated, labels)) and not is_question(name):
             readings.reverse()
         for reading, read in readings:
             sides = reading.sides(read)
             if BENIGN in sides or {*map(label_word, labels)} <= _FLAG_WORDS:
                 told = zip(labels, sides, strict=True)
-                return cls(key, name, {*labels}, {label: s != BENIGN for label, s in told})
+                is_attack = {label: s != BENIGN for label, s in told if s != UNLABELLED}
+                return cls(key, name, {*is_attack}, is_attack)
         return cls(key, name, {*labels}, {})
 
     @property
@@ -198,12 +208,12 @@ def choose_label(
         return Choice(best.key, notes=(*notes,))
     sides = _sides_by_label(best, flags[0], counts)
     vouched = [name for name, (benign, attacks) in sides.items() if name and benign > attacks]
-    return Choice(
-        best.key,
-        flags[0].key,
-        (BENIGN_CLASS, *(() if best.is_attack else sorted(vouched))),
-        (*notes,),
-    )
+    if {*map(label_word, best.labels)} & (BENIGN_WORDS | VAGUELY_BENIGN):
+        return Choice(best.key, flags[0].key, (BENIGN_CLASS,), (*notes,))
+    # The column only gives details, so each row's flag says on which side it is.
+    mixed = sorted(name for name, rows in sides.items() if name and min(rows))
+    vouched = [] if best.is_attack else sorted({*vouched} - {*mixed})
+    return Choice(best.key, flags[0].key, (BENIGN_CLASS, *vouched), (*notes,), (*mixed,), True)
 
 
 def _sides_by_label(column: _Column, anchor: _Column, counts: LabelCounts) -> dict[str, list[int]]:

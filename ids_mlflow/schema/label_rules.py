@@ -5,20 +5,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ids_mlflow.errors import DataError, SettingsError, suggestion
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile, sha256
 from ids_mlflow.schema.cells import Numbers, distinct
+from ids_mlflow.schema.label_files import read_labels
 from ids_mlflow.schema.labels import tidy_label
-from ids_mlflow.schema.names import label_rank
 from ids_mlflow.schema.schema import (
     DESTINATION,
     DESTINATION_PORT,
@@ -27,7 +27,7 @@ from ids_mlflow.schema.schema import (
     TIME,
     Schema,
 )
-from ids_mlflow.schema.times import Times, read_times
+from ids_mlflow.schema.times import Times, in_seconds, read_times
 
 # The columns that each condition looks at. Any one of them may match.
 _ROLES = {
@@ -55,7 +55,10 @@ class Rule:
             several = len(values) > 1 and key in ("label", "labels", "from", "to")
             if several or not values or not all(map(str.strip, values)):
                 raise SettingsError(f"{key} needs {'one' if several else 'a'} value")
-        self.path = folder / Path(said["labels"]).expanduser() if "labels" in said else None
+        self.path = folder / Path(*self.said["labels"]).expanduser() if "labels" in said else None
+        if self.path and not self.path.is_file():
+            raise SettingsError(f"there is no file {self.path}")
+        self.table: FlowFile | None = None  # the one that the file's labels are for
         try:
             self.conditions = {
                 key: [_PARSERS.get(key, _network)(value) for value in values]
@@ -69,8 +72,14 @@ class Rule:
         return self.path.name if self.path else self.said["label"][0]
 
     def fits(self, file: FlowFile) -> bool:
-        path, patterns = _path_of(file), self.said.get("file", ["*"])
-        return any(PurePosixPath(str(path).lower()).match(p.lower()) for p in patterns)
+        """A pattern with a folder in it also fits the files of that folder's subfolders."""
+        path, patterns = _path_of(file), [p.lower() for p in self.said.get("file", ["*"])]
+        return any(
+            fnmatchcase(str(path).lower(), "*/" + pattern.removeprefix("./").lstrip("/"))
+            if "/" in pattern
+            else fnmatchcase(path.name.lower(), pattern)
+            for pattern in patterns
+        )
 
     def labels(self, chunk: Chunk, file: FlowFile) -> tuple[list[str], np.ndarray]:
         if not self.path:
@@ -84,28 +93,8 @@ class Rule:
 
     @cached_property
     def listed(self) -> tuple[list[str], np.ndarray]:
-        """The second file's labels: those of a column that is named so, or else of its last."""
         assert self.path
-        try:
-            with FlowFile(self.path).open() as stream:
-                first = stream.readline(1 << 16).decode(errors="replace")
-            table = pd.read_csv(
-                self.path,
-                sep=max(",;\t", key=first.count),
-                header=None,
-                dtype=str,
-                na_filter=False,
-                skip_blank_lines=False,
-                encoding_errors="replace",
-            )
-        except ValueError as error:
-            raise DataError(f"{self.path.name}: cannot be read ({str(error).strip()})") from error
-        named = [at for at, name in table.iloc[0].items() if label_rank(name) is not None]
-        cells = table[named[0] if named else table.columns[-1]]
-        # A header is a first cell that does not occur again. The count of rows will confirm it.
-        has_header = len(cells) > 1 and not (cells[1:] == cells[0]).any()
-        which, labels = pd.factorize(cells[int(has_header) :])
-        return [*map(tidy_label, labels)], which
+        return read_labels(FlowFile(self.path))
 
 
 @dataclass(frozen=True)
@@ -159,7 +148,12 @@ class LabelRules:
     def check_rows(self, file: FlowFile, rows: int) -> None:
         for rule in self.rules:
             if rule.path and rule.fits(file):
-                labels, which = rule.listed
+                if rule.table not in (None, file):
+                    raise SettingsError(
+                        f"label_rules: {rule.path.name} would label both {rule.table.name} and "
+                        f"{file.name}; say with `file:` which table it is for"
+                    )
+                rule.table, (labels, which) = file, rule.listed
                 filled = np.flatnonzero(np.array([*map(bool, labels)])[which])
                 if not filled.max(initial=-1) < rows <= len(which):
                     raise DataError(
@@ -193,11 +187,14 @@ class _Flows:
     def meet(self, condition: str, values: list[Any]) -> np.ndarray:
         chunk, roles = self._chunk, _ROLES[condition]
         keys = [key for key in self._schema.keys(*roles) if key in chunk.cells]
-        if not keys and not (chunk.sparse and self._schema.keys(*roles)):
-            raise DataError(
-                f"label_rules: `{condition}` needs a {' or '.join(roles)} column, and "
-                f"{chunk.source} shows none; give a column that role in schema=FILE"
-            )
+        # Many tables leave the source port out on purpose.
+        for role in (role for role in roles if role != SOURCE_PORT):
+            held = self._schema.keys(role)
+            if not ({*held} & {*keys} or (held and chunk.sparse)):
+                raise DataError(
+                    f"label_rules: `{condition}` needs a {role} column, and "
+                    f"{chunk.source} shows none; give a column that role in schema=FILE"
+                )
         met = np.zeros(len(chunk), bool)
         for key in keys:
             if TIME in roles:
@@ -227,7 +224,7 @@ def _within(times: Times, moment: tuple[float, bool, float], end: str, column: s
 def _moment(text: str) -> tuple[float, bool, float]:
     """Its seconds, whether it has a time zone, and how long it lasts: a date, a whole day."""
     with suppress(ValueError):
-        return float(text), True, 0
+        return float(in_seconds(np.array(float(text)))), True, 0
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

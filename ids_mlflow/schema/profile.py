@@ -5,6 +5,7 @@ from collections import Counter
 from ipaddress import ip_network
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from ids_mlflow.readers.chunk import Chunk
@@ -14,6 +15,7 @@ from ids_mlflow.schema.names import ADDRESS, ROW_NUMBER, is_duration, is_measure
 from ids_mlflow.schema.schema import IDENTIFIER, IGNORED, NUMBER, TEXT, TIME, Field
 
 _ENOUGH_ROWS = 50  # fewer can look like a count or a clock by chance
+_FEW_CODES = 64
 _OCTET = r"(25[0-5]|2[0-4]\d|1?\d?\d)"
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ t].*)?"
@@ -22,7 +24,7 @@ _DATE = re.compile(
 # Found anywhere in a text, as in `10.0.0.1:443` or `run-2024-03-05`.
 _PACKED = {
     ADDRESS: re.compile(
-        rf"(?<![\d.]){_OCTET}(\.{_OCTET}){{3}}(?!\d)|([0-9a-f]{{1,4}}[:-]){{5}}[0-9a-f]{{2}}"
+        rf"(?<![\d.])(?<![a-z]/){_OCTET}(\.{_OCTET}){{3}}(?!\d)|([0-9a-f]{{1,4}}[:-]){{5}}[0-9a-f]{{2}}"
         r"|[0-9a-f]{4}::|::[0-9a-f]+\]?(:\d+)?$|([0-9a-f]{4}\.){2}[0-9a-f]{4}"
     ),
     "holds a time": re.compile(r"(19|20)\d\d[-/][01]\d[-/][0-3]\d|(?<!\d)\d\d:\d\d:\d\d(?!\d)"),
@@ -46,6 +48,7 @@ class Profile:
         self._cells: Counter[str] = Counter()
         self._only: float | None = None  # the column's one value so far; NaN once there are more
         self._low, self._high = np.inf, 0.0  # of the positive numbers
+        self._codes: set[float] = set()  # the different numbers, while they are few
         self._file, self._in_file, self._in_table = "", _Count(), _Count()
 
     def read(self, chunk: Chunk, key: str, role: str) -> Numbers:
@@ -79,7 +82,9 @@ class Profile:
         """Zeros do not count, as they often stand for no value."""
         if self.known.type or (not self.filled and not self._cells["words"]):
             return self.known.type
-        return TEXT if self._cells["words"] > self._cells["nonzero"] else NUMBER
+        # Among a few codes, as in 80, 443, ssh, dns, words are no slips even if they are fewer.
+        weight = 4 if 0 < len(self._codes) <= _FEW_CODES else 1
+        return TEXT if weight * self._cells["words"] > self._cells["nonzero"] else NUMBER
 
     def field(self) -> Field:
         """With the role that the cells show, where none is known."""
@@ -93,6 +98,7 @@ class Profile:
         texts, which = distinct(cells)
         if role == "train" and not (self.known.type and self.known.role):
             numbers, counts = Numbers.of(pa.array(texts, pa.string())), np.bincount(which)
+            self._note_codes(numbers.values)
             self._cells["words"] += int(counts[numbers.word_rows].sum())
             self._cells["nonzero"] += int(counts[numbers.dressed_rows].sum())
             self._cells["nonzero"] += int(counts[np.abs(numbers.values) > 0].sum())
@@ -113,7 +119,12 @@ class Profile:
         self._cells.update(words=numbers.words, nonzero=numbers.nonzero, clocks=numbers.clocks)
         if self.known.role is None:
             self._measure(numbers, chunk.source)
+        self._note_codes(numbers.values)
         return numbers
+
+    def _note_codes(self, values: np.ndarray) -> None:
+        if self.known.role is None and len(self._codes) <= _FEW_CODES:
+            self._codes.update(pd.unique(values[~np.isnan(values)])[: _FEW_CODES + 1].tolist())
 
     def _measure(self, numbers: Numbers, file: str) -> None:
         values = numbers.values

@@ -45,7 +45,7 @@ def first_chunk(file: FlowFile, schema: Schema = _UNSTATED) -> Chunk:
 
 def as_trained(file: FlowFile, trained: Schema) -> Schema:
     """How to read a file for a model: as its training files were, if that was unusual and fits."""
-    usual = replace(trained, separator=None, decimal=None)
+    usual = replace(trained, separator=None, decimal=None, header=trained.header or None)
     if trained.decimal != "," and (trained.separator or ",") in ",;|\t ":
         return usual
     try:

@@ -56,6 +56,8 @@ class Field:
                 given[key] = _choice(given[key], choices, f"{where}: {key}")
         if "feature" in given:
             given["feature"] = _TRUTHS[_choice(given["feature"], _TRUTHS, f"{where}: feature")]
+        if "why" in given:
+            given["why"] = str(given["why"])
         return cls(str(name), **given)
 
 
@@ -64,6 +66,7 @@ class Schema:
     layout: str | None = None
     separator: str | None = None
     decimal: str | None = None
+    header: bool | None = None
     names: tuple[str, ...] | None = None  # of the columns, in files without a header
     time_format: str | None = None
     sparse: bool | None = None  # a record lacks its unset fields
@@ -73,7 +76,7 @@ class Schema:
 
     @property
     def dialect(self) -> Dialect:
-        return Dialect(self.separator, self.decimal)
+        return Dialect(self.separator, self.decimal, self.header)
 
     @property
     def label_column(self) -> str:
@@ -119,8 +122,10 @@ class Schema:
                 raise SettingsError("separator must be one ASCII character, tab or space")
         if "decimal" in given:
             _choice(given["decimal"], (".", ","), "decimal")
-        if "sparse" in given:
-            given["sparse"] = _TRUTHS[_choice(given["sparse"], _TRUTHS, "sparse")]
+        for key in given.keys() & {"sparse", "header"}:
+            given[key] = _TRUTHS[_choice(given[key], _TRUTHS, key)]
+        for key in given.keys() & {"layout", "time_format", "exporter"}:
+            given[key] = str(given[key])
         given["columns"], given["names"] = columns, (*map(str, given["names"]),) or None
         return cls(**given)
 

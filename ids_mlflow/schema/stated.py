@@ -10,6 +10,10 @@ import yaml
 
 from ids_mlflow.errors import SettingsError, listing, suggestion
 from ids_mlflow.schema.classes import (
+    BENIGN,
+    IGNORED,
+    SIDES,
+    UNLABELLED,
     ClassRules,
     Layer,
     Renames,
@@ -20,7 +24,7 @@ from ids_mlflow.schema.classes import (
 )
 from ids_mlflow.schema.columns import column_key
 from ids_mlflow.schema.label_rules import LabelRules
-from ids_mlflow.schema.labels import TRUTH_WORDS, label_key, tidy_label
+from ids_mlflow.schema.labels import TRUTH_WORDS, Patterns, label_key, tidy_label
 from ids_mlflow.schema.layout import Layout, layouts
 from ids_mlflow.schema.schema import LABEL, NO_LAYOUT, SECOND_LABEL, TIME, Field, Schema
 
@@ -81,10 +85,11 @@ class Stated:
 
     @property
     def content(self) -> list[Any]:
+        ordered = [*self.renames.items(), *self.schema.labels]  # the first pattern that fits wins
         return [
             self.schema.to_dict(),
             [*self.benign],
-            self.renames,
+            ordered,
             self.rules.content,
             self.needs_labels,
         ]
@@ -95,7 +100,13 @@ class Stated:
 
     @property
     def names_truth_words(self) -> bool:
-        named = [*self.benign, *self.renames, *self.schema.labels]
+        # A schema's labels are those of its own label column, not of one that a setting names.
+        own = (
+            ()
+            if "label" in self.asked.values() and self.schema.keys(SECOND_LABEL)
+            else self.schema.labels
+        )
+        named = [*self.benign, *self.renames, *own]
         return bool(TRUTH_WORDS & {*map(label_key, named)})
 
     def layers(self, layout: Layout, task: str) -> list[Layer]:
@@ -147,7 +158,15 @@ class Stated:
             for name in rules.unmatched(names, known):
                 if strict or is_misspelt(name, unlisted):
                     raise no_such_label(setting, name, labels)
-        return _note("The schema's labels", rules.unmatched(self.schema.labels, labels))
+        notes = _note("The schema's labels", rules.unmatched(self.schema.labels, labels))
+        listed = Patterns(self.schema.labels)
+        for pattern, said in self.schema.labels.items():
+            fitting = filter(Patterns({pattern: True}).match, labels if "*" in pattern else ())
+            if (others := {listed.get(x).lower() for x in fitting}) and said.lower() not in others:
+                notes.append(
+                    f"The schema's {pattern} has no effect: its labels have their own lines"
+                )
+        return notes
 
 
 def _note(what: str, absent: list[str]) -> list[str]:
@@ -174,6 +193,10 @@ def _yaml(text: str) -> Any:
 
 def _schema(text: str, _: Path) -> Schema:
     schema = Schema.of(_yaml(text))
+    for label, said in schema.labels.items():
+        if said.lower() not in (*SIDES, "unlabeled"):
+            for word in (w for w in (BENIGN, UNLABELLED, IGNORED) if is_misspelt(said, [w])):
+                raise SettingsError(f"label {label!r} has the class {said!r}; did you mean {word}?")
     if schema.layout not in (None, NO_LAYOUT, *layouts()):
         remedy = suggestion(schema.layout or "", [NO_LAYOUT, *layouts()])
         raise SettingsError(f"layout {schema.layout!r} is unknown; {remedy}")

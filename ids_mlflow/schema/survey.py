@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from ids_mlflow.errors import DataError, SettingsError, listing
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.schema.classes import BENIGN_CLASS
 from ids_mlflow.schema.label_columns import Choice, LabelCounts, candidates, choose_label
-from ids_mlflow.schema.label_reader import no_label_column, too_many_labels
+from ids_mlflow.schema.label_reader import no_label_column, too_many_labels, worded_columns
 from ids_mlflow.schema.layout import Layout, layout_named, recognise
 from ids_mlflow.schema.names import TIMESTAMP, by_name, is_end_time
 from ids_mlflow.schema.profile import Profile
@@ -90,6 +91,7 @@ class Findings(NamedTuple):
     schema: Schema
     vouched: list[str]  # the labels that a flag shows to be benign
     notes: list[str]
+    mixed: frozenset[str] = frozenset()  # the labels that give way to a flag that says benign
 
 
 class Survey:
@@ -161,6 +163,7 @@ class Survey:
     def conclude(self) -> Findings:
         schema, notes = self.columns(), self.stated.check_columns(self.names)
         columns, vouched = dict(schema.columns), set[str]()
+        mixed = set[str]()
         for choice in self._choices(schema):
             if columns[choice.label].feature:
                 name = columns[choice.label].name
@@ -171,8 +174,12 @@ class Survey:
                     kind = columns[key].type if said.feature else None
                     columns[key] = Field(columns[key].name, role, kind, said.feature)
             vouched.update(choice.vouched)
+            mixed.update(choice.mixed)
             notes += choice.notes
-        return Findings(replace(schema, columns=columns), sorted(vouched), notes)
+        schema = replace(schema, columns=columns)
+        if worded_columns(schema, self.stated):
+            vouched.add(BENIGN_CLASS)
+        return Findings(schema, sorted(vouched), notes, frozenset(mixed))
 
     def check(self, schema: Schema) -> None:
         """Refuse files that have too few columns in common."""
@@ -282,4 +289,5 @@ def schema_for(file: FlowFile, trained: Schema, stated: Stated = Stated()) -> Sc
             replace(column, role=SECOND_LABEL) if column.role in (LABEL, FLAG) else column
         )
     timed = [*said.keys(TIME), *trained.keys(TIME), *layout.columns]
-    return replace(schema, columns=with_one_time(columns, timed))
+    names = (*head.names.values(),) if head.dialect.header is False else schema.names
+    return replace(schema, names=names, columns=with_one_time(columns, timed))

@@ -33,10 +33,7 @@ def read_times(cells: pa.Array, key: str, schema: Schema, absolute: bool = False
     if not time_format and not pa.types.is_temporal(cells.type):
         numbers = Numbers.of(cells.drop_null()[:1000])
         if not numbers.words and not numbers.dressed and not (absolute and numbers.clocks):
-            seconds = Numbers.of(cells).values
-            for _ in range(3):
-                seconds = np.where(seconds > _YEAR_5000, seconds / 1000, seconds)
-            return Times(seconds, True)
+            return Times(in_seconds(Numbers.of(cells).values), True)
     words, which = distinct(cells)
     text = pd.Series([word.strip() if plain_word(word) else None for word in words], dtype="string")
     day_first = not time_format and _day_first(text.dropna().tolist(), column, layout, absolute)
@@ -58,6 +55,12 @@ def read_times(cells: pa.Array, key: str, schema: Schema, absolute: bool = False
         times += pd.to_timedelta(12 * (captured & (times.dt.hour < _FIRST_WORKING_HOUR)), unit="h")
     seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
     return Times(seconds[which], bool(text.dropna()[:1000].str.contains(_ZONE).any()))
+
+
+def in_seconds(unix_times: np.ndarray) -> np.ndarray:
+    for _ in range(3):
+        unix_times = np.where(unix_times > _YEAR_5000, unix_times / 1000, unix_times)
+    return unix_times
 
 
 def _day_first(words: list[str], column: str, layout: Layout, absolute: bool) -> bool:

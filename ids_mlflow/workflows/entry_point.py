@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import wraps
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,6 +15,7 @@ from ids_mlflow.settings.component_parameters import role_of
 from ids_mlflow.settings.entry_points import ENTRY_POINTS
 from ids_mlflow.workflows.guard import guarded
 from ids_mlflow.workflows.inputs import as_place
+from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.signatures import FLOWS, QUIET, signature, with_parameters
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -58,6 +60,12 @@ def entry_point(function: Function) -> Function:
 
 
 def _with_places(given: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(model := given.get("model"), Result):
+        given = given | {"model": model.model_uri}
+    elif not isinstance(model, str | PathLike | None):
+        raise SettingsError(
+            "model takes a URI, a run's id or a Result; a detector has its own predict"
+        )
     return given | {name: as_place(name, given[name]) for name in FLOWS if name in given}
 
 

@@ -15,6 +15,7 @@ QUIET = {"quiet": Parameter("Print nothing.", bool, False)}
 def annotation(name: str, parameter: Parameter) -> str:
     if name in (*FLOWS, *_PATHS):
         one = "Flows" if name in FLOWS else "StrPath"
+        one += " | Result" * (name == "model")
     elif parameter.role:
         one = "Component"
     elif parameter.choices:

@@ -51,6 +51,10 @@ columns:
   difficulty: second label
   # The label in NSL-KDD's ARFF files.
   class: label
+  # What common copies call the difficulty.
+  level: second label
+  last_flag: second label
+  success_pred: second label
 families:
   normal: Normal
   ipsweep: Probe
