@@ -12,7 +12,7 @@ from ids_mlflow.detection.detector import Detector as Detector
 from ids_mlflow.errors import IdsMlflowError as IdsMlflowError
 from ids_mlflow.tracking.registry import Registered as Registered
 from ids_mlflow.workflows.result import Result as Result
-from ids_mlflow.imaging.ensemble import Gabor as _Gabor
+from ids_mlflow.imaging.gabor import Gabor as _Gabor
 from ids_mlflow.imaging.deepinsight import DeepInsight as _DeepInsight
 from ids_mlflow.imaging.pad import Pad as _Pad
 from ids_mlflow.imaging.square import Square as _Square

@@ -39,7 +39,7 @@ def reference_page() -> str:
         own = {name: parameter for name, parameter in PARAMETERS.items() if STAGE_OF[name] == stage}
         parts += [f"## {stage.title()} settings\n", _table(own)]
     for name, method in METHODS.items():
-        if not method.imager:
+        if method.classifier != "cnn":
             rules = classifier_class(method.classifier).PARAMETERS
             parts += [
                 f"## Parameters of `method={name}`\n",

@@ -39,7 +39,9 @@ Component = str | _Transformer | Callable[..., Any]
 
 def stub() -> str:
     homes = vars(ids_mlflow)["_HOMES"]
-    imagers = {method.imager: name for name, method in METHODS.items() if method.imager}
+    imagers = {
+        method.imager: name for name, method in METHODS.items() if method.classifier == "cnn"
+    }
     imports = [
         f"from ids_mlflow.{home} import {n} as {n}"
         for n, home in homes.items()

@@ -47,7 +47,7 @@ def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
         "loader_module": LOADER_MODULE,
         "data_path": str(copy),
         "code_paths": [str(Path(ids_mlflow.__file__).parent)],
-        "pip_requirements": sorted({*pinned(_REQUIREMENTS), *detector.classifier.requirements()}),
+        "pip_requirements": sorted({*pinned(_REQUIREMENTS), *detector.requirements()}),
         "signature": ModelSignature(params=options),
         "metadata": {
             "format": FORMAT,
