@@ -17,6 +17,7 @@ from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.readers.limits import MAX_LABELS
+from ids_mlflow.schema.context import Context, as_scored
 from ids_mlflow.schema.label_reader import LabelReader, no_label_column, too_many_labels
 from ids_mlflow.schema.reading import read_chunks
 from ids_mlflow.schema.schema import LABEL
@@ -59,10 +60,11 @@ class Batches:
     def map(self, work: Callable[[Batch], R]) -> Iterator[tuple[np.ndarray, R]]:
         """For each batch: its flows' places (label, file, row), and what `work` makes of it."""
         rules, matched = self._labelling.stated.rules, Counter[int]()
+        context = Context(as_scored(self._detector.origin.schema, self._labelling.stated.schema))
         with progress("Scoring", unit=" rows", unit_scale=True) as bar:
             for number, file in enumerate(self.files):
                 reader, rows, last, unscored = self._reader(file), 0, 0, Counter[str]()
-                chunks = read_chunks(file, reader.schema)
+                chunks = context.of_file(read_chunks(file, reader.schema))
                 done = ordered_map(partial(self._work, work, reader, file), chunks, cores())
                 for chunk, reasons, by_rule, batch, result in done:
                     rows, last = rows + len(chunk), int(chunk.rows.max(initial=last))

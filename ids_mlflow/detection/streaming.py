@@ -16,6 +16,7 @@ from ids_mlflow.errors import DataError
 from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile, told_apart
+from ids_mlflow.schema.context import Context, as_scored
 from ids_mlflow.schema.reading import read_chunks
 from ids_mlflow.schema.schema import IDENTIFIERS
 from ids_mlflow.schema.stated import Stated
@@ -71,8 +72,9 @@ def score_files(
     tallies = {name: Tally() for name in names}
 
     def chunks() -> Iterator[Chunk]:
+        context = Context(as_scored(detector.origin.schema, stated.schema))
         for file, schema in zip(files, schemas, strict=True):
-            for chunk in read_chunks(file, schema, keep_blank=True):
+            for chunk in context.of_file(read_chunks(file, schema, keep_blank=True)):
                 tallies[file.name].skipped += chunk.skipped
                 if len(chunk):
                     yield chunk
@@ -110,11 +112,7 @@ def _score(
     flows = detector.read(chunk)
     notes = detector.unscorable(chunk, flows)
     answer = detector.answer(flows, notes, explain)
-    tally = _tally(detector, flows, notes, answer["prediction"])
-    for at in sorted(notes):
-        reason = notes[at].partition(":")[0]
-        tally.unscored[reason] += 1
-        tally.examples.setdefault(reason, f"row {chunk.rows[at]} of {chunk.source} ({notes[at]})")
+    tally = tally_of(detector, chunk, flows, notes, answer["prediction"])
     answer["attack_score"] = answer["attack_score"].round(8)
     columns = {name: pa.array(column, from_pandas=True) for name, column in answer.items()}
     columns["prediction"] = named(answer["prediction"], detector.answers)
@@ -133,11 +131,17 @@ def _score(
     return chunk.source, pa.table(columns), tally
 
 
-def _tally(detector: Detector, flows: Flows, notes: dict[int, str], predicted: np.ndarray) -> Tally:
+def tally_of(
+    detector: Detector, chunk: Chunk, flows: Flows, notes: dict[int, str], predicted: np.ndarray
+) -> Tally:
     if notes:
         flows = Flows(np.delete(flows.values, [*notes], axis=0), flows.columns)
         predicted = np.delete(predicted, [*notes])
     tally = Tally(Counter(scored=len(predicted), flagged=int(np.count_nonzero(predicted))))
+    for at in sorted(notes):
+        reason = notes[at].partition(":")[0]
+        tally.unscored[reason] += 1
+        tally.examples.setdefault(reason, f"row {chunk.rows[at]} of {chunk.source} ({notes[at]})")
     unknown, outside = detector.encoder.out_of_range(flows)
     for name, mask, by_column in (
         ("unknown_category", unknown, tally.unknown),

@@ -22,6 +22,7 @@ from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.readers.limits import MAX_LABELS
 from ids_mlflow.schema.cells import as_rows
 from ids_mlflow.schema.classes import BENIGN_CLASS
+from ids_mlflow.schema.context import NEEDED, Context
 from ids_mlflow.schema.label_reader import LabelReader, too_many_labels, worded_columns
 from ids_mlflow.schema.labels import label_key
 from ids_mlflow.schema.names import TIMESTAMP
@@ -107,9 +108,12 @@ class _Builder:
                 for name, stream in streams.items():
                     stream.write(rows[name].data)
 
+            # One for each role, so that the model gives a test file the same answers by itself.
+            contexts = {role: Context(self.schema, strict=True) for _, role in files}
             for number, (file, role) in enumerate(files):
                 convert, last = partial(self._convert, file, number, role), 0
-                for rows in ordered_map(convert, read_chunks(file, stated.schema)):
+                chunks = contexts[role].of_file(read_chunks(file, stated.schema))
+                for rows in ordered_map(convert, chunks):
                     last = int(rows["row"].max(initial=last))
                     bar.update(len(rows["row"]))
                     if reservoir and role == "train":
@@ -122,6 +126,7 @@ class _Builder:
 
     def has_read_as(self, schema: Schema) -> bool:
         roles = [LABEL, FLAG, *[TIME] * bool(self.reading.with_times or self.reader.rules)]
+        roles += NEEDED if schema.context else ()
         read_as = {key: profile.read_as for key, profile in self.survey.profiles.items()}
         return all(self.schema.keys(role) == schema.keys(role) for role in roles) and all(
             key in read_as and read_as[key] == column.type

@@ -216,6 +216,15 @@ def choose_label(
     return Choice(best.key, flags[0].key, (BENIGN_CLASS, *vouched), (*notes,), (*mixed,), True)
 
 
+def called_benign(counts: LabelCounts, label: str, flag: str, flag_name: str) -> set[str]:
+    """The labels that the flag calls benign on most of their rows."""
+    named = _Column(label, label, counts.labels[label] - {""}, {})
+    sides = _sides_by_label(
+        named, _Column.of(flag, flag_name, counts.labels[flag], ClassRules()), counts
+    )
+    return {name for name, (benign, attacks) in sides.items() if name and benign > attacks}
+
+
 def _sides_by_label(column: _Column, anchor: _Column, counts: LabelCounts) -> dict[str, list[int]]:
     """For each of the column's labels, and for none, the anchor's benign rows and attacks."""
     sides: dict[str, list[int]] = defaultdict(lambda: [0, 0])

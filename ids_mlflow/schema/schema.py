@@ -18,6 +18,7 @@ IDENTIFIERS = (SOURCE, DESTINATION, SOURCE_PORT, TIME, IDENTIFIER)
 ROLES = (FEATURE, DESTINATION_PORT, LABEL, FLAG, SECOND_LABEL, *IDENTIFIERS, IGNORED)
 NUMBER, TEXT = "number", "text"
 NO_LAYOUT = "none"
+MAX_WINDOWS = 6
 _REASONS: dict[str | None, str] = {TIME: "timestamp", FEATURE: "no feature in the schema"}
 _REASONS |= dict.fromkeys((FLAG, SECOND_LABEL), "a second label column")
 _TRUTHS = {"true": True, "false": False}
@@ -71,6 +72,7 @@ class Schema:
     time_format: str | None = None
     sparse: bool | None = None  # a record lacks its unset fields
     exporter: str | None = None  # that made the flows from captures
+    context: tuple[int, ...] | None = None  # the windows of the host context, in seconds
     columns: Mapping[str, Field] = field(default_factory=dict)  # by key
     labels: Mapping[str, str] = field(default_factory=dict)
 
@@ -126,12 +128,14 @@ class Schema:
             given[key] = _TRUTHS[_choice(given[key], _TRUTHS, key)]
         for key in given.keys() & {"layout", "time_format", "exporter"}:
             given[key] = str(given[key])
+        if "context" in given:
+            given["context"] = _windows(given["context"])
         given["columns"], given["names"] = columns, (*map(str, given["names"]),) or None
         return cls(**given)
 
     def to_dict(self) -> dict[str, Any]:
         columns = {c.name: _set(c, but="name") for c in self.columns.values()}
-        listed = {"names": [*self.names]} if self.names else {}
+        listed = {key: [*value] for key, value in vars(self).items() if isinstance(value, tuple)}
         return _set(self) | listed | {"columns": columns, "labels": dict(self.labels)}
 
     def to_yaml(self) -> str:
@@ -149,6 +153,15 @@ class Schema:
 
 def _set(record: object, but: str = "") -> dict[str, Any]:
     return {k: v for k, v in vars(record).items() if v is not None and k != but}
+
+
+def _windows(said: object) -> tuple[int, ...] | None:
+    words = [*map(str, said)] if isinstance(said, list | tuple) else str(said).split(",")
+    if not all(word.strip().isdecimal() and 1 <= int(word) <= 86_400 for word in words):
+        raise SettingsError("context must list whole seconds from 1 to 86,400")
+    if len(windows := sorted({*map(int, words)})) > MAX_WINDOWS:
+        raise SettingsError(f"context has {len(windows)} windows, and the limit is {MAX_WINDOWS}")
+    return (*windows,) or None
 
 
 def _known(said: Mapping[Any, Any], keys: Collection[str], where: str) -> dict[str, Any]:

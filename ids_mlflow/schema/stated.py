@@ -53,6 +53,7 @@ class Stated:
         keep: Sequence[str] = (),
         time_column: str | None = None,
         time_format: str | None = None,
+        context: Sequence[int] = (),
         layout: str | None = None,
     ) -> "Stated":
         """The settings win over the schema file, and that over `layout`."""
@@ -74,7 +75,8 @@ class Stated:
             for column in named:
                 key = column_key(column.name)
                 columns[key], asked[key] = column.over(columns.get(key)), setting
-        said = Schema(time_format=time_format).over(replace(said, columns=columns))
+        settings = Schema.of({"time_format": time_format, "context": [*context]})
+        said = settings.over(replace(said, columns=columns))
         return cls(
             said.over(Schema(layout)),
             benign,

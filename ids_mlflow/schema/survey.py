@@ -10,7 +10,14 @@ from ids_mlflow.errors import DataError, SettingsError, listing
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.schema.classes import BENIGN_CLASS
-from ids_mlflow.schema.label_columns import Choice, LabelCounts, candidates, choose_label
+from ids_mlflow.schema.context import NEEDED, context_names, no_context
+from ids_mlflow.schema.label_columns import (
+    Choice,
+    LabelCounts,
+    called_benign,
+    candidates,
+    choose_label,
+)
 from ids_mlflow.schema.label_reader import no_label_column, too_many_labels, worded_columns
 from ids_mlflow.schema.layout import Layout, layout_named, recognise
 from ids_mlflow.schema.names import TIMESTAMP, by_name, is_end_time
@@ -173,7 +180,7 @@ class Survey:
                     said = self.stated.schema.columns.get(key, Field(key))
                     kind = columns[key].type if said.feature else None
                     columns[key] = Field(columns[key].name, role, kind, said.feature)
-            vouched.update(choice.vouched)
+            vouched.update(choice.vouched, self._vouched_later(choice))
             mixed.update(choice.mixed)
             notes += choice.notes
         schema = replace(schema, columns=columns)
@@ -231,6 +238,18 @@ class Survey:
             return Field(column.name, IGNORED, why=why)
         return column
 
+    def _vouched_later(self, choice: Choice) -> set[str]:
+        """The labels that training lacks and the flag calls benign, as in `evaluate`."""
+        if not choice.flag:
+            return set()
+        trained, later = LabelCounts(), LabelCounts()
+        for file in self._files.values():
+            (trained if file.role == "train" else later).update(file.labels)
+        benign = called_benign(later, choice.label, choice.flag, self.names[choice.flag])
+        return {*filter(self.stated.classes(self.layout).is_label, benign)} - trained.labels[
+            choice.label
+        ]
+
     def _choices(self, schema: Schema) -> list[Choice]:
         """Files with the same candidates are judged together, and those for training first."""
         said, groups = self.stated.schema, defaultdict(list)
@@ -261,8 +280,9 @@ def first_guess(files: Sequence[tuple[FlowFile, str]], stated: Stated) -> tuple[
         names, anywhere = chunk.names | names if role == "train" else names, chunk.names | anywhere
         sparse |= chunk.sparse
     layout = layout_for(stated.schema, names)
+    added = context_names(stated.schema.context)
     if not sparse:  # then what is lacking here will not turn up later
-        stated.check_columns(anywhere)
+        stated.check_columns(anywhere | added)
     trial = Survey(stated, layout, names)
     trial.add(head, 0, "train")
     for key, profile in trial.profiles.items():
@@ -272,7 +292,9 @@ def first_guess(files: Sequence[tuple[FlowFile, str]], stated: Stated) -> tuple[
         raise no_label_column(head.source, schema)
     with suppress(DataError, SettingsError):
         schema = trial.conclude().schema
-    return Survey(stated, layout, names), schema
+    if added and (lacking := [role for role in NEEDED if not schema.keys(role)]):
+        raise no_context(head.source, lacking)
+    return Survey(stated, layout, names | added), schema
 
 
 def schema_for(file: FlowFile, trained: Schema, stated: Stated = Stated()) -> Schema:

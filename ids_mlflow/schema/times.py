@@ -26,13 +26,19 @@ class Times(NamedTuple):
     zoned: bool  # else they are on some local clock, and were read as if in UTC
 
 
-def read_times(cells: pa.Array, key: str, schema: Schema, absolute: bool = False) -> Times:
-    """Unless the times must be `absolute`, it is enough that their order is right."""
+def read_times(
+    cells: pa.Array, key: str, schema: Schema, absolute: bool = False, strict: bool = True
+) -> Times:
+    """Unless the times must be `absolute`, it is enough that their order is right.
+
+    Unless `strict`, a cell that is no time counts as blank.
+    """
     column, layout = schema.columns[key].name, layout_named(schema.layout)
     time_format = schema.time_format
     if not time_format and not pa.types.is_temporal(cells.type):
         numbers = Numbers.of(cells.drop_null()[:1000])
-        if not numbers.words and not numbers.dressed and not (absolute and numbers.clocks):
+        odd = numbers.words + numbers.dressed
+        if odd <= (0 if strict else numbers.count) and not (absolute and numbers.clocks):
             return Times(in_seconds(Numbers.of(cells).values), True)
     words, which = distinct(cells)
     text = pd.Series([word.strip() if plain_word(word) else None for word in words], dtype="string")
@@ -47,9 +53,11 @@ def read_times(cells: pa.Array, key: str, schema: Schema, absolute: bool = False
         parsed = pd.to_datetime(
             text[unread], format=spelling or "mixed", dayfirst=day_first, utc=True, errors="coerce"
         )
-        if pd.isna(parsed.iloc[0]):
-            raise DataError(f"column {column!r}: {example!r} is not a time; set time_format")
         times[unread] = parsed.dt.as_unit("us")
+        if pd.isna(parsed.iloc[0]):
+            if strict:
+                raise DataError(f"column {column!r}: {example!r} is not a time; set time_format")
+            break
     captured = times.dt.year == layout.office_clock_year
     if times[captured].dt.hour.max() <= 12 and not text.str.contains("[Mm]").any():
         times += pd.to_timedelta(12 * (captured & (times.dt.hour < _FIRST_WORKING_HOUR)), unit="h")

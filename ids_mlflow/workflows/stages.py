@@ -122,8 +122,15 @@ def settle(given: Mapping[str, Any]) -> tuple[Settings, Source]:
         raise SettingsError("split=random draws its own test rows; leave out split or test_data")
     official = settings.split in (None, "official") and not settings.balance_first
     parts = (settings.data, settings.val_data, settings.test_data)
-    source = locate(settings.dataset, *parts, official, stated_in(settings).rules.paths)
+    stated = stated_in(settings)
+    source, context = (
+        locate(settings.dataset, *parts, official, stated.rules.paths),
+        stated.schema.context,
+    )
     split = settings.split or ("official" if source.has("test") else "random")
+    # Neighbouring flows share their context, so validation rows must not be drawn at random either.
+    if context and not (settings.split or settings.balance_first):
+        split = "time"
     if settings.balance_first and (split != "random" or source.has("val")):
         raise SettingsError(
             "balance_first splits at random; leave out split, val_data and test_data"
@@ -133,7 +140,7 @@ def settle(given: Mapping[str, Any]) -> tuple[Settings, Source]:
             f"{source.name()} has no official test file here; give test_data or another split"
         )
     dataset = settings.dataset if settings.data else source.dataset
-    return replace(settings, dataset=dataset, split=split), source
+    return replace(settings, dataset=dataset, split=split, context=context or ()), source
 
 
 def first_stages(given: Mapping[str, Any], from_run: str | None = None) -> Stages:
