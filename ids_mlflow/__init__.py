@@ -23,6 +23,7 @@ __all__ = [
     "register",
     "sweep",
     "train",
+    "watch",
 ]
 # The module of each export that is no entry point.
 _HOMES = {

@@ -39,7 +39,7 @@ def table_writer(path: Path) -> Iterator[Write]:
 
 def is_standard_output(path: Path) -> bool:
     with suppress(OSError):
-        return os.path.samestat(path.stat(), os.fstat(1))
+        return str(path) == "-" or os.path.samestat(path.stat(), os.fstat(1))
     return False
 
 
@@ -49,7 +49,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
         with open(1, "wb", closefd=False) as stream:
             yield stream
     elif path.exists() and not path.is_file():
-        with _writable(path, path, "wb") as stream:
+        with writable(path, path, "wb") as stream:
             yield stream
     else:
         with _when_whole(path) as stream:
@@ -60,7 +60,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
 def _when_whole(path: Path) -> Iterator[IO[bytes]]:
     real = Path(os.path.realpath(path))
     if real.exists() and not _replaceable(real):
-        with _writable(path, real, "r+b") as stream, tempfile.TemporaryFile() as whole:
+        with writable(path, real, "r+b") as stream, tempfile.TemporaryFile() as whole:
             yield whole
             whole.seek(0)
             shutil.copyfileobj(whole, stream)
@@ -68,7 +68,7 @@ def _when_whole(path: Path) -> Iterator[IO[bytes]]:
         return
     partial = real.with_name(f".{real.name[:50]}.{os.getpid()}")
     try:
-        with _writable(path, partial, "wb") as stream:
+        with writable(path, partial, "wb") as stream:
             if real.exists():
                 shutil.copymode(real, partial)
             yield stream
@@ -85,7 +85,7 @@ def _replaceable(path: Path) -> bool:
     return stat.st_nlink == 1 and ours and os.access(path.parent, os.W_OK)
 
 
-def _writable(named: Path, path: Path, mode: str) -> IO[bytes]:
+def writable(named: Path, path: Path, mode: str) -> IO[bytes]:
     try:
         return path.open(mode)
     except OSError as error:

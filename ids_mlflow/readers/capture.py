@@ -28,6 +28,7 @@ from ids_mlflow.readers.lines import Blocks
 
 # By NFStream's names. The timeouts, in seconds, and the counting of whole frames are its defaults.
 SETTINGS = {"idle_timeout": 120, "active_timeout": 1800, "accounting_mode": 0, "splt_analysis": 10}
+START, END = "bidirectionalfirstseenms", "bidirectionallastseenms"  # the keys of a flow's times
 _METER = Path(__file__).with_name("meter.py")
 _INTERFACE, _PACKETS = 1, (2, 3, 6)  # pcapng's block types
 

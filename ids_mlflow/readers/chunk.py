@@ -45,11 +45,16 @@ class Chunk:
 
     def skip_blank_rows(self) -> None:
         if len(self.blank):
-            kept = np.delete(np.arange(len(self)), self.blank)
             self.skipped["blank line"] += len(self.blank)
-            self.cells = {key: array.take(kept) for key, array in self.cells.items()}
-            self.faults = {int(kept.searchsorted(at)): why for at, why in self.faults.items()}
-            self.rows, self.blank = self.rows[kept], self.blank[:0]
+            self.drop(self.blank)
+
+    def drop(self, positions: np.ndarray) -> None:
+        kept, gone = np.delete(np.arange(len(self)), positions), set(positions.tolist())
+        faults = {at: why for at, why in self.faults.items() if at not in gone}
+        self.cells = {key: array.take(kept) for key, array in self.cells.items()}
+        self.faults = {int(kept.searchsorted(at)): why for at, why in faults.items()}
+        self.rows = self.rows[kept]
+        self.blank = kept.searchsorted(np.setdiff1d(self.blank, positions))
 
     def refuse_faults(self) -> None:
         for fault in self.faults.values():

@@ -145,12 +145,10 @@ def sha256(path: Path) -> str:
     return (folder / "sha256").read_text()
 
 
-def _survey(where: str) -> tuple[Path, list[Path], dict[str, str]]:
-    """The folder that names are relative to, the files to read, and the others with the reason."""
+def files_under(where: str) -> tuple[Path, dict[str, Path], set[str]]:
+    """For a folder or glob: its top, all its files by name from there, and those that it names."""
     path = Path(where).expanduser()
     if path.exists():
-        if not path.is_dir():
-            return path.absolute().parent, [path.absolute()], {}
         top, matches = path, [path]
     else:
         matches = [*map(Path, glob.glob(str(path), recursive=True))]
@@ -160,10 +158,20 @@ def _survey(where: str) -> tuple[Path, list[Path], dict[str, str]]:
     inside = {file for match in set(matches) - named for file in match.rglob("*")}
     found = sorted(named | {file for file in inside if not file.is_dir()}, key=natural_order)
     files = {file.relative_to(top).as_posix(): file for file in found}
-    skipped = select(
-        {name: partial(_head_of_file, file) for name, file in files.items()},
+    return (
+        top,
+        files,
         {name for name, file in files.items() if file in named and file not in inside},
     )
+
+
+def _survey(where: str) -> tuple[Path, list[Path], dict[str, str]]:
+    """The folder that names are relative to, the files to read, and the others with the reason."""
+    path = Path(where).expanduser()
+    if path.exists() and not path.is_dir():
+        return path.absolute().parent, [path.absolute()], {}
+    top, files, named = files_under(where)
+    skipped = select({name: partial(_head_of_file, file) for name, file in files.items()}, named)
     paths = [file.absolute() for name, file in files.items() if name not in skipped]
     return top.absolute(), paths, skipped
 
@@ -186,6 +194,17 @@ def _members(path: Path) -> tuple[list[str], dict[str, str]]:
 
 def _is_zip(path: PurePath) -> bool:
     return path.suffix.lower() == ".zip"
+
+
+def is_packed(head: bytes) -> bool:
+    return any(re.match(magic, head) for magic in _UNPACKERS)
+
+
+@contextmanager
+def unpacking(path: Path, stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """The content of a file that is open already."""
+    with _reading(path), _unpacked(stream) as content:
+        yield content
 
 
 def _unpacked(stream: Any) -> AbstractContextManager[IO[bytes]]:

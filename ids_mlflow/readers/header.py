@@ -95,6 +95,13 @@ def find_header(source: str, text: str, stated: Dialect) -> Header:
     return header(names, lines=rows[at + units][0], units=units)
 
 
+def has_a_row(text: bytes) -> bool:
+    """Whether a file that is being written has got past its titles and names."""
+    lines = [line.decode(errors="replace") for line in text.split(b"\n", _HEAD_LINES)]
+    rows = (line for line in lines if not _is_comment(line))
+    return len(lines) > _HEAD_LINES or any(row[:1] == "{" or _is_row(row) for row in rows)
+
+
 def _clear_asides(lines: list[str]) -> str:
     """Empties the first lines that are neither rows nor names, and gives the comment mark."""
     head = lines[: 10 * _HEAD_LINES]

@@ -10,7 +10,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -84,21 +83,26 @@ class _Parser:
                 self._schema = pa.unify_schemas([known, schema], promote_options="permissive")
 
 
-def read_json_lines(source: str, blocks: Iterator[Lines]) -> Iterator[Chunk]:
+class JsonParser:
     """A row's number is that of its line."""
-    head = next(blocks)
-    _refuse_documents(source, head.text)
-    parser, line, eve = _Parser(source), 1, False
-    for block in chain([head], blocks):
+
+    def __init__(self, source: str) -> None:
+        self.line, self._source, self._fields, self._eve = 1, source, _Parser(source), False
+
+    def parse(self, block: Lines) -> Iterator[Chunk]:
+        source, line = self._source, self.line
+        if line == 1 and block.text:
+            _refuse_documents(source, block.text)
         lines = pc.split_pattern(pa.array([block.text], pa.string()), "\n").flatten()[:-1]
         lines = pc.ascii_trim_whitespace(lines)
-        eve = eve or any(_EVE.search(text[:4000]) for text in lines[:20].to_pylist())
+        self._eve = self._eve or any(_EVE.search(text[:4000]) for text in lines[:20].to_pylist())
+        self.line += len(lines)
         for start in range(0, len(lines), _LINES_PER_CHUNK):
-            yield _chunk(source, parser, lines[start : start + _LINES_PER_CHUNK], line + start, eve)
-        line += len(lines)
+            part = lines[start : start + _LINES_PER_CHUNK]
+            yield _chunk(source, self._fields, part, line + start, self._eve)
         if block.truncated:
-            faults = {0: f"line {line}: the file is truncated here"}
-            yield Chunk(source, {}, {}, np.array([line]), faults=faults, sparse=True)
+            faults = {0: f"line {self.line}: the file is truncated here"}
+            yield Chunk(source, {}, {}, np.array([self.line]), faults=faults, sparse=True)
 
 
 def _chunk(source: str, parser: _Parser, lines: pa.Array, first_line: int, eve: bool) -> Chunk:

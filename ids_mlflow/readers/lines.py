@@ -35,12 +35,16 @@ def read_lines(source: str, blocks: Blocks) -> Iterator[Lines]:
             block = block[:whole].replace(b"\r\n", b"\n").replace(b"\r", b"\n") + block[whole:]
         end = block.rfind(b"\n") + 1
         if (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
-            raise DataError(f"{source}: a line is longer than {MAX_LINE_BYTES >> 20} MB, the limit")
+            raise line_too_long(source)
         rest = block[end:]
         if end:
             yield Lines(_valid(block[:end]))
     rest = _valid(rest.removesuffix(b"\r")) + b"\n" if rest and not truncated else b""
     yield Lines(rest, True, truncated)
+
+
+def line_too_long(source: str) -> DataError:
+    return DataError(f"{source}: a line is longer than {MAX_LINE_BYTES >> 20} MB, the limit")
 
 
 def records(

@@ -9,12 +9,12 @@ from ids_mlflow.readers.capture import read_capture
 from ids_mlflow.readers.chunk import Chunk, Dialect
 from ids_mlflow.readers.files import FlowFile
 from ids_mlflow.readers.formats import Format, format_of
-from ids_mlflow.readers.json_lines import read_json_lines
+from ids_mlflow.readers.json_lines import JsonParser
 from ids_mlflow.readers.lines import Blocks, read_blocks, read_lines
 from ids_mlflow.readers.parquet import read_parquet
 from ids_mlflow.readers.text import read_text
 from ids_mlflow.readers.xml import read_xml
-from ids_mlflow.readers.zeek import read_zeek
+from ids_mlflow.readers.zeek import ZeekParser
 
 
 def read_file(file: FlowFile, dialect: Dialect = Dialect()) -> Iterator[Chunk]:
@@ -26,11 +26,11 @@ def read_file(file: FlowFile, dialect: Dialect = Dialect()) -> Iterator[Chunk]:
     lines = read_lines(file.name, blocks)
     match kind:
         case "json":
-            yield from read_json_lines(file.name, lines)
+            yield from chain.from_iterable(map(JsonParser(file.name).parse, lines))
         case "text":
             yield from _numbered(read_text(file.name, lines, dialect))
         case "zeek":
-            yield from _numbered(read_zeek(file.name, lines))
+            yield from _numbered(chain.from_iterable(map(ZeekParser(file.name).parse, lines)))
         case "arff":
             yield from _numbered(read_arff(file.name, lines))
         case "xml":

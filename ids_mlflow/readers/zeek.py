@@ -17,33 +17,41 @@ _DIRECTIVE = re.compile(
 _STAND_IN = "\x1f"  # for a separator of several characters, which Arrow cannot split at
 
 
-def read_zeek(source: str, blocks: Iterator[Lines]) -> Iterator[Chunk]:
-    stated: dict[bytes, bytes] = {}
-    line, first = 1, None
-    for block in blocks:
+class ZeekParser:
+    def __init__(self, source: str) -> None:
+        self.line, self._source = 1, source
+        self._stated: dict[bytes, bytes] = {}
+        self._first: set[str] | None = None
+
+    def parse(self, block: Lines) -> Iterator[Chunk]:
         described = block.text.startswith(b"#") or b"\n#" in block.text
         # Rows, then a directive's name and value, then rows again, and so on.
         parts = _DIRECTIVE.split(block.text) if described else [block.text]
         for at in range(0, len(parts), 3):
             if at:
                 if parts[at - 2] == b"separator":  # a new log begins
-                    stated.clear()
-                stated[parts[at - 2]] = parts[at - 1].rstrip(b" ")
-                line += 1
+                    self._stated.clear()
+                self._stated[parts[at - 2]] = parts[at - 1].rstrip(b" ")
+                self.line += 1
             rows = Lines(parts[at], True, block.truncated)
-            if rows.text.strip() or rows.truncated or (block.last and first is None):
-                header, separator = _header(source, stated)
+            if rows.text.strip() or rows.truncated or (block.last and self._first is None):
+                header, separator = _header(self._source, self._stated)
                 if separator != header.separator:
                     text = rows.text.replace(separator.encode(), _STAND_IN.encode())
                     rows = rows._replace(text=text)
                 rows = rows._replace(truncated=block.truncated and at == len(parts) - 1)
-                chunk, _, count = parse_block(source, header, rows, line)
-                first = first or set(chunk.cells)
-                chunk.sparse = first != set(chunk.cells)
+                chunk, _, count = parse_block(self._source, header, rows, self.line)
+                self._first = self._first or set(chunk.cells)
+                chunk.sparse = self._first != set(chunk.cells)
+                self.line += count
                 yield chunk
-                line += count
             else:
-                line += rows.text.count(b"\n")
+                self.line += rows.text.count(b"\n")
+
+    @property
+    def header(self) -> bytes:
+        """The directives in force, from which another parser can go on."""
+        return b"".join(b"#%s%s\n" % pair for pair in self._stated.items())
 
 
 def _header(source: str, stated: dict[bytes, bytes]) -> tuple[Header, str]:

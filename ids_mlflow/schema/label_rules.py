@@ -204,7 +204,7 @@ class _Flows:
                     met |= (self._numbers(key) >= low) & (self._numbers(key) <= high)
             else:
                 cells, which = self._distinct(key)
-                addresses = map(_address, cells)
+                addresses = map(parse_address, cells)
                 inside = [bool(a) and any(a in net for net in values) for a in addresses]
                 met |= np.array(inside, bool)[which]
         return met
@@ -245,7 +245,7 @@ def _network(text: str) -> Any:
 
 
 @lru_cache(maxsize=1 << 16)
-def _address(cell: str) -> IPv4Address | IPv6Address | None:
+def parse_address(cell: str) -> IPv4Address | IPv6Address | None:
     with suppress(ValueError):
         address = ip_address(int(cell) if cell.isdigit() else cell.strip())
         return getattr(address, "ipv4_mapped", None) or address

@@ -52,9 +52,13 @@ def is_unusual(schema: Schema) -> bool:
     return schema.decimal == "," or (schema.separator or ",") not in ",;|\t "
 
 
+def as_usual(trained: Schema) -> Schema:
+    return replace(trained, separator=None, decimal=None, header=trained.header or None)
+
+
 def as_trained(file: FlowFile, trained: Schema) -> Schema:
     """How to read a file for a model: as its training files were, if that was unusual and fits."""
-    usual = replace(trained, separator=None, decimal=None, header=trained.header or None)
+    usual = as_usual(trained)
     if not is_unusual(trained):
         return usual
     try:

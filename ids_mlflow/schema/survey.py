@@ -246,9 +246,8 @@ class Survey:
         for file in self._files.values():
             (trained if file.role == "train" else later).update(file.labels)
         benign = called_benign(later, choice.label, choice.flag, self.names[choice.flag])
-        return {*filter(self.stated.classes(self.layout).is_label, benign)} - trained.labels[
-            choice.label
-        ]
+        new = benign - trained.labels[choice.label]
+        return {*filter(self.stated.classes(self.layout).is_label, new)}
 
     def _choices(self, schema: Schema) -> list[Choice]:
         """Files with the same candidates are judged together, and those for training first."""

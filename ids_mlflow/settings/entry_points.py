@@ -6,6 +6,7 @@ from math import inf
 from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES
 from ids_mlflow.settings.parameter import Parameter
+from ids_mlflow.settings.watch import WATCH
 
 
 @dataclass(frozen=True)
@@ -134,6 +135,7 @@ ENTRY_POINTS = {
             ),
         },
     ),
+    "watch": EntryPoint("Follow a growing log, and write alerts.", {"model": _MODEL, **WATCH}),
     "calibrate": EntryPoint(
         "Reset a model's thresholds on a site's own benign flows.",
         {

@@ -14,6 +14,7 @@ from ids_mlflow.detection.batches import say_skipped
 from ids_mlflow.detection.streaming import Tally, score_files
 from ids_mlflow.errors import SettingsError, listing
 from ids_mlflow.readers.files import find_paths, flow_files, skipped_files
+from ids_mlflow.readers.pipes import as_file
 from ids_mlflow.readers.places import short_name
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.tracking.models import fetch_detector
@@ -33,22 +34,23 @@ def predict(
 ) -> Result:
     """Write a row per flow to `output`. The run records the drift, not the flows."""
     stated = Stated.read(schema)
-    paths, target = find_paths(data), Path(output).expanduser()
-    if target.exists() and any(target.samefile(path) for path in paths):
-        raise SettingsError(
-            f"output: {target} is among the input files; give another name or folder"
-        )
+    target, timed = Path(output).expanduser(), Stopwatch()
     # MLflow prints too, so all that is not data has to step aside.
     with redirect_stdout(sys.stderr if is_standard_output(target) else sys.stdout):
-        timed = Stopwatch()
-        with table_writer(target) as write:
-            detector = fetch_detector(model)
-            with timed("scoring"):
-                files = [file for path in paths for file in flow_files(path)]
-                tally = score_files(detector, files, write, explain, stated)
-        show(*_summary(tally, target))
-        say_skipped(skipped_files(data))
-        metrics = _metrics(tally) | timed.seconds
+        with as_file(data) as where:
+            paths = find_paths(where)
+            if output != "-" and target.exists() and any(map(target.samefile, paths)):
+                raise SettingsError(
+                    f"output: {target} is among the input files; give another name or folder"
+                )
+            with table_writer(target) as write:
+                detector = fetch_detector(model)
+                with timed("scoring"):
+                    files = [file for path in paths for file in flow_files(path)]
+                    tally = score_files(detector, files, write, explain, stated)
+            show(*summary_of(tally, f" into {target}"))
+            say_skipped(skipped_files(where))
+        metrics = metrics_of(tally) | timed.seconds
         with tracked("predict", f"predict {short_name(data)}") as run:
             run.params(
                 {
@@ -63,10 +65,10 @@ def predict(
     return Result(run.id, metrics)
 
 
-def _summary(tally: Tally, target: Path) -> Iterator[str]:
+def summary_of(tally: Tally, where: str = "") -> Iterator[str]:
     scored, unscored, shares = tally.rows["scored"], tally.unscored.total(), tally.shares
     of_all = f" of {scored + unscored:,}" if unscored else ""
-    yield f"Scored {scored:,}{of_all} flows into {target}"
+    yield f"Scored {scored:,}{of_all} flows{where}"
     for reason, count in tally.unscored.most_common():
         yield f"Unscored: {count:,}, first {tally.examples[reason]}"
     if scored:
@@ -85,7 +87,7 @@ def _counts(columns: Counter[str]) -> str:
     return listing((f"{count:,} in {name}" for name, count in columns.most_common()), 3)
 
 
-def _metrics(tally: Tally) -> dict[str, float]:
+def metrics_of(tally: Tally) -> dict[str, float]:
     metrics: dict[str, float] = {
         "rows/scored": tally.rows["scored"],
         "rows/unscored": tally.unscored.total(),
