@@ -145,7 +145,7 @@ def known_attacks(seeds):
 
 def hidden_attacks(seeds):
     records = []
-    for name in ("2017 sample", "UNSW-NB15", "NSL-KDD"):
+    for name in ("2017 sample", "UNSW-NB15"):
         for seed in range(seeds):
             for hidden in prepared_for(split(name, seed)).classes[1:]:
                 given = split(name, seed) | {"holdout": hidden, "false_alarm_rate": RATE}

@@ -16,6 +16,7 @@ from variants import remembering, variant
 import ids_mlflow
 from ids_mlflow.datasets import demo
 from ids_mlflow.detection.promises import broken_promise
+from ids_mlflow.detection.thresholds import Signals
 from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.readers import files
 from ids_mlflow.tracking import lock
@@ -74,7 +75,7 @@ def moves_of(name, version):
 
 def with_rate(rate):
     rng = np.random.default_rng(0)
-    return lambda d: d.rule.calibrate(rng.normal(size=(999, 5)), rng.random(999), rate)
+    return lambda d: d.rule.hold(rate, Signals(rng.random((2, 999)), np.ones(999, int)))
 
 
 def confused(detector):

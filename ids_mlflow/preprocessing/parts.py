@@ -128,5 +128,6 @@ def _check(parts: dict[str, Part], classes: list[str], tested: bool, needs_attac
     if needs_attacks and (len(trained) < 2 or trained[0] != 0):
         raise DataError(
             f"the training part has only {listing(classes[at] for at in trained)}, "
-            "and needs benign flows and attacks; give more flows or choose another split"
+            "and needs benign flows and attacks; give more flows, choose another split, "
+            "or learn from benign flows alone by task=anomaly"
         )
