@@ -231,6 +231,15 @@ def test_each_attack_class_is_hidden_in_turn(task, experiment):
 
 
 @pytest.mark.slow
+def test_learning_from_benign_flows_alone_gets_a_table_of_its_own(experiment):
+    given = {"data": saved(own_flows(1500), "a.csv"), "seeds": 1, "false_alarm_rate": 0.05}
+    result = ids_mlflow.compare(methods="boosting,novelty", **given, **FEW)
+    scores = result.tables["comparison"].set_index("table")
+    assert scores["runs"].to_dict() == {"a.csv": 1, "a.csv (task=anomaly)": 1}
+    assert scores["test_recall mean"].min() > 0.9
+
+
+@pytest.mark.slow
 def test_workers_share_a_study_that_is_killed_and_resumed(experiment, store):
     saved(own_flows(seed=1), "b.csv")
     config = study_file(

@@ -8,11 +8,16 @@ from sklearn import metrics as reference
 from sklearn.calibration import calibration_curve
 
 from ids_mlflow._utils.plaintext import for_markdown, safe_names, without_passwords
+from ids_mlflow._utils.tables import named
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.preprocessing.table import Column, Flows
+from ids_mlflow.readers.files import FlowFile
+from ids_mlflow.reporting.errors_table import as_stored, as_written, write_errors
 from ids_mlflow.reporting.predictions import write_predictions
 from ids_mlflow.reporting.score_figures import draw_outcome
 from ids_mlflow.schema.layout import layout_named
+from ids_mlflow.schema.schema import Schema
 from ids_mlflow.settings.entry_points import ENTRY_POINTS
 
 
@@ -90,6 +95,25 @@ def test_cost_has_a_row_per_true_class_and_undefined_scores_are_absent():
     )
     assert found["cost"] == 4
     assert not found.keys() & {"fpr", "precision", "roc_auc"}
+
+
+def test_errors_have_the_flows_own_cells_from_whichever_file(tmp_path):
+    (tmp_path / "a.csv").write_text("ip,bytes,row\n10.0.0.1,1,x\n=cmd,1234567891,y\n10.0.0.3,3,z\n")
+    (tmp_path / "b.jsonl").write_text('{"bytes": 5, "ip": "::1"}\n{"bytes": 6, "ip": "::2"}\n')
+    files = [FlowFile(tmp_path / name) for name in ("a.csv", "b.jsonl")]
+    details = {"file": named(np.array([1, 0, 0, 0]), ["a", "b"]), "row": np.array([2, 3, 1, 2])}
+    y, said = np.array([0, 1, 1, 1]), np.array([1, 0, 1, 0])
+    outcome = Outcome(["ok", "bad"], y, said, details=details)
+    write_errors(tmp_path / "errors.csv", outcome, as_written(files, lambda _: Schema(), outcome))
+    assert [*csv.reader((tmp_path / "errors.csv").read_text().splitlines())] == [
+        ["row", "truth", "prediction", "ip", "bytes", "row (own)", "file"],
+        ["2", "ok", "bad", "::2", "6", "", "b"],
+        ["3", "bad", "ok", "10.0.0.3", "3", "z", "a"],
+        ["2", "bad", "ok", "'=cmd", "1234567891", "y", "a"],
+    ]
+    columns = [Column("proto", "Proto", {"tcp": 0, "udp": 1}), Column("size", "Size")]
+    stored = as_stored(Flows(np.float32([[1, 0.1], [0, 7]]), columns))
+    assert stored.astype("str").to_numpy().tolist() == [["udp", "0.1"], ["tcp", "7.0"]]
 
 
 def test_labels_stay_text(tmp_path):

@@ -3,6 +3,7 @@
 `evaluator_config` may give `benign` (the benign label, where it is not obvious) and `prefix`.
 """
 
+import shutil
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from mlflow.models.evaluation import EvaluationResult, ModelEvaluator
 
 if TYPE_CHECKING:
     from ids_mlflow.evaluation.outcome import Outcome
+    from ids_mlflow.reporting.errors_table import OwnColumns
     from ids_mlflow.tracking.runs import Run
 
 
@@ -32,6 +34,8 @@ class IdsEvaluator(ModelEvaluator):
         model_id: str | None = None,
         **_: Any,
     ) -> EvaluationResult:
+        import numpy as np
+        import pandas as pd
         from mlflow.models.evaluation.artifacts import ImageEvaluationArtifact
 
         from ids_mlflow.detection.batches import say_counts
@@ -53,11 +57,16 @@ class IdsEvaluator(ModelEvaluator):
             f"{prefix}rows/dropped": dropped.total(),
             f"{prefix}rows/unscored": unscored.total(),
         }
+
+        def own_columns(positions: np.ndarray) -> pd.DataFrame:
+            rows = np.asarray(outcome.details["row"])[positions] - 1
+            return pd.DataFrame(dataset.features_data).iloc[rows]
+
         root = get_run(run_id).info.artifact_uri
         with tempfile.TemporaryDirectory() as folder:
             run = Run(run_id, Path(folder))
             run.metrics(counts)
-            metrics = self.report(run, outcome, prefix, rows=True) | counts
+            metrics = self.report(run, outcome, prefix, rows=True, own_columns=own_columns) | counts
             client().log_artifacts(run_id, folder)
             artifacts = {
                 prefix + path.stem: ImageEvaluationArtifact(
@@ -69,10 +78,16 @@ class IdsEvaluator(ModelEvaluator):
 
     @staticmethod
     def report(
-        run: "Run", outcome: "Outcome", prefix: str, rows: bool = False, model_id: str | None = None
+        run: "Run",
+        outcome: "Outcome",
+        prefix: str,
+        rows: bool = False,
+        model_id: str | None = None,
+        own_columns: "OwnColumns | None" = None,
     ) -> dict[str, float]:
         """Log an outcome. This project's own runs come in here, since they have theirs already."""
         from ids_mlflow.evaluation.metrics import all_metrics
+        from ids_mlflow.reporting.errors_table import write_errors
         from ids_mlflow.reporting.predictions import write_predictions
         from ids_mlflow.reporting.score_figures import draw_outcome
 
@@ -82,4 +97,9 @@ class IdsEvaluator(ModelEvaluator):
         draw_outcome(folder, outcome)
         if rows:
             write_predictions(folder / "predictions", outcome)
+            write_errors(folder / "errors.csv", outcome, own_columns)
+            # The UI's Compare page lists no folders.
+            shutil.copy(
+                folder / "confusion_counts.png", run.folder / f"{folder.name}_confusion.png"
+            )
         return metrics

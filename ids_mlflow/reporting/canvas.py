@@ -20,6 +20,8 @@ _STYLE = {
     "axes.spines.right": False,
     "image.interpolation": "nearest",
 }
+# MLflow fits a figure to its pane's width and does not scroll, so a taller one is cut off.
+_WIDE = 1.6
 
 
 @contextmanager
@@ -31,7 +33,8 @@ def styled() -> Iterator[None]:
 
 @contextmanager
 def figure(path: Path, width: float, height: float, pdf: bool = False) -> Iterator[Figure]:
-    """A figure of that size in inches, saved when the block ends."""
+    """A figure of at least that size in inches, saved when the block ends."""
+    width = max(width, _WIDE * height)
     with styled():
         drawing = Figure(
             (width, height), layout="constrained", dpi=200 if width * height < 150 else 100

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
 
 from ids_mlflow._utils.tables import write_matrix, write_rows
 from ids_mlflow.imaging.base import Imager
@@ -18,6 +19,7 @@ SAMPLES_PER_CLASS = 4
 MAX_CLASSES_SHOWN = 40
 _MAX_NAMED_PIXELS = 400
 _COLUMNS_SHOWN = 20
+_MAX_RESPONSES = 400
 
 
 def _mosaic(axes: Axes, tiles: Sequence[Sequence[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
@@ -70,17 +72,10 @@ def draw_samples(
 
 
 def draw_layout(stem: Path, imager: Imager, features: list[str]) -> None:
-    """Which feature is where. A transform has no such places, so each feature's spread is shown."""
+    """Which feature is where. A transform has no such places, so each feature's effect is shown."""
     height, width, _ = imager.shape_
     if imager.pixel_ is None:
-        with figure(stem.with_suffix(".png"), 7, 4.5) as drawing:
-            axes = drawing.subplots()
-            image = axes.imshow(
-                imager.footprints().reshape(len(features), -1), cmap="Blues", aspect="auto", vmin=0
-            )
-            axes.set(xlabel="Pixel, row by row", ylabel="Feature")
-            drawing.colorbar(image, label="Share of the feature")
-        return
+        return _draw_responses(stem.with_suffix(".png"), imager, len(features))
     placed: list[Any] = [
         (name, *divmod(pixel, width))
         for name, pixel in zip(features, imager.pixel_.tolist(), strict=True)
@@ -109,6 +104,24 @@ def draw_layout(stem: Path, imager: Imager, features: list[str]) -> None:
             axes.text(
                 column + 0.5, row + 0.5, text, ha="center", va="center", size=6, in_layout=False
             )
+
+
+def _draw_responses(path: Path, imager: Imager, features: int) -> None:
+    """With its sign: in size, a feature adds the same to every pixel of a spectrum."""
+    shown = np.linspace(0, features - 1, min(features, _MAX_RESPONSES)).round().astype(int)
+    rows = np.zeros((len(shown) + 1, features), np.float32)
+    rows[np.arange(len(shown)), shown] = 1
+    images = imager.transform(rows)[..., :3]
+    effects = (images[:-1] - images[-1]).reshape(len(shown), -1, images.shape[3])
+    style: Any = {"cmap": "RdBu_r", "norm": CenteredNorm(0, np.abs(effects).max() or 1)}
+    extent = (-0.5, effects.shape[1] - 0.5, features - 0.5, -0.5)
+    with figure(path, 9, 4.2) as drawing:
+        panels = drawing.subplots(1, effects.shape[2], sharey=True, squeeze=False)[0]
+        for channel, axes in enumerate(panels):
+            image = axes.imshow(effects[..., channel], aspect="auto", extent=extent, **style)
+            axes.set(title=f"Channel {channel + 1}", xlabel="Pixel, row by row")
+        panels[0].set_ylabel("Feature")
+        drawing.colorbar(image, label="What the feature alone adds")
 
 
 def draw_kernels(path: Path, kernels: np.ndarray) -> None:

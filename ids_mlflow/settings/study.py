@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from ids_mlflow.components import METHODS, distinct
+from ids_mlflow.components import ANOMALY_METHOD, BUILT_IN, METHODS, distinct
 from ids_mlflow.errors import SettingsError, listing, suggestion
 from ids_mlflow.readers.places import absolute, joined
 from ids_mlflow.settings import PATHS, parse
@@ -57,7 +57,8 @@ class Study:
         if given.keys() & {"data", "dataset"}:
             tables, fixed = {}, Entry(fixed).without(_FILES).values
         if methods or not candidates:
-            candidates = {str(m): Entry({"method": m}) for m in distinct(methods or METHODS)}
+            usual = [ANOMALY_METHOD] if (fixed | given).get("task") == "anomaly" else METHODS
+            candidates = {str(m): Entry({"method": m}) for m in distinct(methods or usual)}
             if not options.get("reference") and study.reference not in candidates:
                 study = replace(study, reference=None)
         tables, fixed = tables or {"": Entry()}, fixed | given
@@ -107,7 +108,7 @@ def read_study(where: str) -> Study:
         for title, entry in tables.items():
             if not {*fixed, *entry.values, *entry.vary} & {"data", "dataset"}:
                 raise SettingsError(f"data: {title} names no flows; give it `data` or `dataset`")
-        for title in candidates.keys() & METHODS.keys():
+        for title in candidates.keys() & BUILT_IN["method"].keys():
             if "method" not in candidates[title].vary:
                 candidates[title].values.setdefault("method", title)
         return Study(name, tables, candidates, fixed, **parse(content, _OPTIONS))

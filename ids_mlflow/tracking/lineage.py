@@ -16,7 +16,7 @@ from mlflow.entities import DatasetInput, InputTag
 
 from ids_mlflow._utils import cache
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.errors import ModelError
+from ids_mlflow.errors import ModelError, listing
 from ids_mlflow.plugins.dataset import FlowDataset, FlowSource
 from ids_mlflow.settings.component_parameters import role_of
 from ids_mlflow.settings.parameter import as_text
@@ -44,9 +44,7 @@ def log_inputs(run: Run, *sources: Source) -> None:
     inputs, sources = [], (*dict.fromkeys(sources),)
     for source, (role, context) in product(sources, _CONTEXTS.items()):
         if source.has(role):
-            dataset = FlowDataset(
-                FlowSource.of(source, role), f"{source.name(role)[:400]} {context}"
-            )
+            dataset = FlowDataset(FlowSource.of(source, role), _input_name(source, role))
             tag = InputTag("mlflow.data.context", context)
             inputs.append(DatasetInput(dataset._to_mlflow_entity(), [tag]))
     run.send(lambda store: store.log_inputs(run.id, inputs))
@@ -54,6 +52,13 @@ def log_inputs(run: Run, *sources: Source) -> None:
     # Every file, however many, in the form that `sha256sum --check` reads.
     lines = dict.fromkeys(f"{f.sha256}  {f.path}\n" for source in sources for f in source.files)
     (run.folder / "inputs.sha256").write_bytes(os.fsencode("".join(lines)))
+
+
+def _input_name(source: Source, role: str) -> str:
+    """The UI shows nothing of a source of our own type, so the name holds the files."""
+    files = listing((Path(file.path).name for file in source.files if file.role == role), 3)
+    name = source.name(role)
+    return (files if name == files else f"{name}: {files}")[:400]
 
 
 def write_settings(path: Path, settings: dict[str, Any]) -> None:

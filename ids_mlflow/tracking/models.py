@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import mlflow
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
-from mlflow.types import ParamSchema, ParamSpec
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 import ids_mlflow
 from ids_mlflow._utils.distributions import pinned
@@ -48,15 +48,14 @@ def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
         "data_path": str(copy),
         "code_paths": [str(Path(ids_mlflow.__file__).parent)],
         "pip_requirements": sorted({*pinned(_REQUIREMENTS), *detector.requirements()}),
-        "signature": ModelSignature(params=options),
-        "metadata": {
-            "format": FORMAT,
-            "classes": detector.classes,
-            "columns": detector.encoder.names_,
-        },
+        "signature": ModelSignature(
+            outputs=Schema([ColSpec("string", "prediction")]), params=options
+        ),
+        "metadata": {"format": FORMAT, **metadata_of(detector)},
     }
     run.save_model = _without_example()(partial(mlflow.pyfunc.save_model, **model))
-    (name,) = safe_names([f"{detector.origin.method}-{detector.origin.dataset}"])
+    words = [detector.origin.method, run.data.params.get("dataset", detector.origin.dataset)]
+    name = "-".join([*(word[:40] for word in safe_names(words)), run.id[:6]])
     size = sum(path.stat().st_size for path in folder.iterdir() if path.suffix != ".keras")
     with _without_example():
         # As `pyfunc.log_model` does, which takes no run's id and so cannot change threads.
@@ -70,6 +69,17 @@ def log_detector(run: Run, detector: Detector, folder: Path) -> Logged:
     info = logged.result()
     run.tags({"model_uri": info.model_uri})
     return Logged(info.model_uri, info.model_id, size / 1000)
+
+
+def metadata_of(detector: Detector) -> dict[str, list[str]]:
+    return {"classes": detector.classes, "columns": detector.encoder.names_}
+
+
+def logged_metadata(uri: str) -> dict[str, Any]:
+    """Empty if the model is lost."""
+    with suppress(MlflowException, OSError):
+        return watched(Model.load, uri).metadata or {}
+    return {}
 
 
 @contextmanager

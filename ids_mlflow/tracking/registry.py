@@ -6,7 +6,7 @@ Whatever writes does so inside `editing`.
 import io
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -16,9 +16,11 @@ from mlflow.entities.model_registry import ModelVersion, RegisteredModel
 from mlflow.exceptions import MlflowException
 
 from ids_mlflow.errors import ModelError
-from ids_mlflow.tracking.description import describe
+from ids_mlflow.tracking.description import describe, is_described, with_status
 from ids_mlflow.tracking.lock import locked
-from ids_mlflow.tracking.store import client, watched
+from ids_mlflow.tracking.models import logged_metadata, run_of
+from ids_mlflow.tracking.runs import RunData
+from ids_mlflow.tracking.store import client, get_run, watched
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 # Runs with the same value were validated on the same rows, with the same truth.
@@ -27,6 +29,14 @@ VALIDATION_TAG = "ids.validation"
 _CHAMPIONS = "ids.champions"
 _PREVIOUS = "ids.previous_champion"  # as 0.1.0 kept them, on each version
 _MOVE = "ids.move."
+_STATUS = {
+    "won": "became champion",
+    "forced": "was made champion",
+    "restored": "became champion again",
+    "lost": "became challenger",
+    "undone": "became challenger",
+    "replaced": "was replaced as champion",
+}
 # What the registry refuses, or would be read as something else in models:/NAME@champion.
 _BAD_NAME = re.compile(r"[/:@'?#\x00-\x1f]|^[.\s]*$|^\.\.|^.{257}")
 
@@ -67,16 +77,18 @@ def add_version(name: str, run: Run) -> ModelVersion:
         if version.name == name:
             return version
     with redirect_stderr(io.StringIO()):  # it narrates each step
-        version = watched(mlflow.register_model, run.data.tags["model_uri"], name)
-    return client().update_model_version(name, version.version, describe(run))
+        return watched(mlflow.register_model, run.data.tags["model_uri"], name)
 
 
 def give_alias(version: ModelVersion, alias: str, move: str, reason: str) -> Registered:
     name, number = version.name, str(version.version)
+    before = holder(name, CHAMPION)
     if alias == CHAMPION:
-        if before := holder(name, CHAMPION):
+        if before:
             _record(before, "replaced", f"by version {number}")
         _set_champions(name, [*_champions(name, before), number])
+    elif before:
+        describe_version(before)
     _record(version, move, reason)
     _set_alias(version, alias)
     return Registered(name, int(number), alias, reason)
@@ -130,9 +142,32 @@ def _set_alias(version: ModelVersion, alias: str) -> None:
 
 def _record(version: ModelVersion, move: str, reason: str) -> None:
     name, number = version.name, version.version
-    moves = sum(key.startswith(_MOVE) for key in client().get_model_version(name, number).tags)
+    version = client().get_model_version(name, number)
+    moves = sum(key.startswith(_MOVE) for key in version.tags)
     text = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC, {move}: {reason}"
     client().set_model_version_tag(name, number, f"{_MOVE}{moves + 1}", text[:5000])
+    describe_version(version, f"{_STATUS[move]}: {reason}")
+
+
+def describe_version(version: ModelVersion, status: str = "") -> None:
+    """Also one that was registered by hand, whose own description then follows ours."""
+    text = version.description or ""
+    if not is_described(text) and (run := _run_of(version)):
+        data = RunData(run.data.params, run.data.metrics, run.data.tags)
+        model = logged_metadata(run.data.tags["model_uri"])
+        text = f"{describe(data, run.info.run_id, model)}\n\n{text}".strip()
+    text = with_status(text, status) if status else text
+    # A user's words are never cut, and the registry takes no more.
+    if text != (version.description or "") and len(text) <= 5000:
+        client().update_model_version(version.name, version.version, text)
+
+
+def _run_of(version: ModelVersion) -> Run | None:
+    """If it is still there, and one of ours."""
+    with suppress(ModelError, OSError):
+        run = get_run(version.run_id) if version.run_id else run_of(version.source or "")
+        return run if run and "model_uri" in run.data.tags else None
+    return None
 
 
 def _model(name: str) -> RegisteredModel | None:

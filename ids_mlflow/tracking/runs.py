@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import mlflow
 from mlflow import MlflowClient
@@ -36,6 +36,12 @@ _MAX_VALUE_LENGTH = 5000
 OUTAGES = (OSError, MlflowException, StoreError)
 
 
+class RunData(NamedTuple):
+    params: dict[str, str]
+    metrics: dict[str, float]  # the last value of each
+    tags: dict[str, str]
+
+
 class Run:
     def __init__(self, run_id: str, folder: Path, outbox: Outbox | None = None) -> None:
         run = get_run(run_id)
@@ -43,9 +49,7 @@ class Run:
         self.folder = folder  # what is put here is uploaded when the run ends
         self.outbox = outbox
         self.save_model: Callable[[Path], object] | None = None
-        self._params, self._store = dict(run.data.params), MlflowClient()
-        self._tags: dict[str, str] = {}
-        self._metrics: dict[str, float] = {}
+        self.data, self._store = RunData(dict(run.data.params), {}, {}), MlflowClient()
 
     @property
     def refuge(self) -> Path:
@@ -60,20 +64,20 @@ class Run:
 
     def params(self, values: Mapping[str, Any]) -> None:
         """Those that the launcher has logged stay as they were typed; they cannot be changed."""
-        new = {key: _text(value) for key, value in values.items() if key not in self._params}
-        self._params |= new
+        new = {key: _text(value) for key, value in values.items() if key not in self.data.params}
+        self.data.params.update(new)
         self.send(lambda store: store.log_batch(self.id, params=[Param(*p) for p in new.items()]))
 
     def tags(self, values: Mapping[str, Any]) -> None:
         new = {key: _text(value) for key, value in values.items()}
-        self._tags |= new
+        self.data.tags.update(new)
         self.send(lambda store: store.log_batch(self.id, tags=[RunTag(*t) for t in new.items()]))
 
     def metrics(
         self, values: Mapping[str, float], step: int = 0, model_id: str | None = None
     ) -> None:
         now, new = int(time.time() * 1000), {key: float(value) for key, value in values.items()}
-        self._metrics |= new
+        self.data.metrics.update(new)
         metrics = [Metric(key, value, now, step, model_id=model_id) for key, value in new.items()]
         self.send(lambda store: store.log_batch(self.id, metrics=metrics))
 
@@ -87,8 +91,7 @@ class Run:
         if self.save_model:
             self.save_model(self.refuge / "model")
         shutil.copytree(self.folder, self.refuge / "artifacts", dirs_exist_ok=True)
-        record = {"params": self._params, "metrics": self._metrics, "tags": self._tags}
-        write_json(self.refuge / "run.json", record)
+        write_json(self.refuge / "run.json", self.data._asdict())
         if self.save_model:
             return f"the model is kept in {self.refuge / 'model'}, beside its metrics and artifacts"
         return f"the metrics and artifacts are kept in {self.refuge}"

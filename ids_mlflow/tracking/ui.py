@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,16 +17,18 @@ from ids_mlflow.errors import StoreError
 from ids_mlflow.tracking.store import client, current_experiment, is_server
 
 _COLUMNS = [
+    "params.`method`",
+    *(f"metrics.`{key}`" for key in ("val_macro_f1", "test_macro_f1", "test_accuracy", "test_fpr")),
+    *(f"params.`{name}`" for name in ("dataset", "split")),
     "attributes.`Duration`",
-    *(f"params.`{name}`" for name in ("dataset", "method", "split")),
-    *(
-        f"metrics.`{name}`"
-        for name in ("val_macro_f1", "test_macro_f1", "test_accuracy", "test_fpr")
-    ),
 ]
 _NAME = "attributes.`Run Name`"
 # A width, here with room for a child run's name, counts only for a column that is in the order.
-_VIEW = {"selectedColumns": _COLUMNS, "columnOrder": [_NAME], "columnWidths": {_NAME: 290}}
+_STATE = {
+    "selectedColumns": _COLUMNS,
+    "columnOrder": [_NAME, *_COLUMNS],
+    "columnWidths": {_NAME: 290} | dict.fromkeys(_COLUMNS, 115),
+}
 
 
 def link(experiment: str, port: int = 5000) -> str:
@@ -35,8 +38,10 @@ def link(experiment: str, port: int = 5000) -> str:
     base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
     address = f"{base}/#/experiments/{experiment}/runs?workflowType=machine_learning"
     # The table shows no scores unless a saved view selects them.
+    now = int(time.time() * 1000)
+    view = {"name": "Scores", "createdAt": now, "updatedAt": now, "state": json.dumps(_STATE)}
     with suppress(MlflowException, StoreError):  # a shared server may not allow it
-        client().set_experiment_tag(experiment, "mlflow.sharedViewState.ids", json.dumps(_VIEW))
+        client().set_experiment_tag(experiment, "mlflow.sharedViewState.ids", json.dumps(view))
         address += "&viewStateShareKey=ids"
     return address
 

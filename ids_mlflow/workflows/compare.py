@@ -16,6 +16,7 @@ from ids_mlflow.evaluation.metrics import HELD_OUT
 from ids_mlflow.reporting.comparison_report import Report
 from ids_mlflow.settings.study import Study, read_study
 from ids_mlflow.tracking import store
+from ids_mlflow.tracking.description import NOTE
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.liveness import close_dead_runs, end_if_running
 from ids_mlflow.tracking.runs import Run, tracked
@@ -77,7 +78,7 @@ def compare(
         report = Report(comparison, classes, plan.notes)
         report.write(parent.folder)
         metrics = _log_scores(parent, comparison)
-        parent.tags({"mlflow.note.content": report.summary()})
+        parent.tags({NOTE: report.summary()})
     for section in report.sections:
         show(f"\n{section.title}")
         show_table(section.rows)

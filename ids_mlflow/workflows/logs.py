@@ -1,6 +1,7 @@
 """What a run logs about its stages."""
 
 import numpy as np
+import pandas as pd
 
 from ids_mlflow._utils import cache
 from ids_mlflow.detection import explain
@@ -13,12 +14,13 @@ from ids_mlflow.preprocessing.prepared import Part
 from ids_mlflow.preprocessing.sampling import rank_within
 from ids_mlflow.reporting import image_figures
 from ids_mlflow.reporting.data_report import as_markdown
+from ids_mlflow.reporting.errors_table import OwnColumns, as_stored, as_written
 from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs, write_settings
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.trained_on import TrainedOn
-from ids_mlflow.workflows.stages import Stages, data_name
+from ids_mlflow.workflows.stages import Stages, data_name, stated_in
 
 _EXPLAINED_CELLS = 4_000_000
 
@@ -95,6 +97,22 @@ def log_explanations(run: Run, stages: Stages, detector: Detector) -> None:
     if imager := detector.classifier.imager:
         maps = explain.saliency(detector, imager, features, examples.y, weights)
         image_figures.draw_saliency(folder / "saliency.png", maps, detector.classes)
+
+
+def own_columns(stages: Stages, test: Outcome) -> OwnColumns:
+    """Of the test rows: as in the files, where these are at hand and quick to read again."""
+    prepared, table = stages.prepared, stages.prepared.table
+    if not (stages.from_run or stages.settings.balance_first):
+        files, said = [file for file, _ in stages.source.flow_files()], stated_in(stages.settings)
+        if written := as_written(files, lambda _: said.schema, test):
+            return written
+
+    def stored(positions: np.ndarray) -> pd.DataFrame:
+        rows = prepared.test.rows[positions]
+        real = np.flatnonzero(rows < len(table))  # synthetic rows have no cells
+        return as_stored(prepared.flows(rows[real])).set_axis(real).reindex(range(len(rows)))
+
+    return stored
 
 
 def _some_of_each_class(part: Part, count: int) -> Part:

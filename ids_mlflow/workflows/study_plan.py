@@ -8,7 +8,7 @@ import numpy as np
 
 from ids_mlflow._utils import cache
 from ids_mlflow._utils.console import say
-from ids_mlflow.components import BUILT_IN
+from ids_mlflow.components import ANOMALY_METHOD, BUILT_IN
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.fit import check_trainable
 from ids_mlflow.errors import DataError, SettingsError, listing, suggestion
@@ -83,6 +83,8 @@ def _tables(study: Study) -> dict[str, tuple[Values, dict[str, Values]]]:
         named = shared.get("dataset") or (None if shared.get("data") else "demo")
         title = title or data_name(Settings(dataset=named, data=shared.get("data")))
         for name, own in variants:
+            if own.get("method") == ANOMALY_METHOD:
+                own = {"task": "anomaly"} | own
             chosen.append(_checked(name, shared, own))
             usual, wanted = resolve(_rows_of(shared)), resolve(_rows_of(shared | own))
             moved = {
@@ -133,6 +135,8 @@ def _add_table(
     for own in candidates.values():
         check_trainable(stages.prepared, resolve(applicable(shared | own | rows)))
     check_metric(stages, study.metric)
+    if first.leaky or stages.kept_labels:
+        plan.notes.append(f"{title} is leaky, so its scores are inflated.")
     plan.stages[title], plan.shared[title] = stages, shared | rows
 
     holdouts = dict(_attack_classes(stages)) if each else {"": first.holdout}
@@ -172,7 +176,7 @@ def _attack_classes(stages: Stages) -> Iterator[tuple[str, tuple[str, ...]]]:
     by_name = settings.task in ("multiclass", "fine")
     if not by_name:  # its one attack class stands for all the families
         prepared = Stages.of(
-            resolve(settings.rows() | {"task": "multiclass"}), stages.source
+            resolve(settings.rows() | {"task": "multiclass", "contamination": 0}), stages.source
         ).prepared
     table, parts = prepared.table, (prepared.train, prepared.val, prepared.test)
     for number, name in enumerate(prepared.trained_classes[1:], 1):

@@ -11,7 +11,8 @@ from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.plugins.evaluator import IdsEvaluator
 from ids_mlflow.preprocessing.clean import clean, held_out_rows
 from ids_mlflow.settings import STAGES
-from ids_mlflow.tracking.models import detector_folder, log_detector
+from ids_mlflow.tracking.description import NOTE, describe
+from ids_mlflow.tracking.models import detector_folder, log_detector, metadata_of
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.workflows import logs
 from ids_mlflow.workflows.outcomes import kddtest21_scores, outcome_on
@@ -78,8 +79,11 @@ def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
         logs.log_training_rows(run, stages, val)
         logs.log_explanations(run, stages, detector)
         reported = IdsEvaluator.report(run, val, "val_", model_id=model_id)
-        reported |= IdsEvaluator.report(run, test, "test_", rows=True, model_id=model_id)
+        reported |= IdsEvaluator.report(
+            run, test, "test_", True, model_id, logs.own_columns(stages, test)
+        )
     run.metrics(result.metrics | timed.seconds)
+    run.tags({NOTE: describe(run.data, run.id, metadata_of(detector))})
     result.metrics |= reported | timed.seconds
     if not quiet:
         show_scores(result.metrics)
