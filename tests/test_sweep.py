@@ -1,18 +1,29 @@
 import signal
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import mlflow
+import numpy as np
 import optuna
 import pytest
 import yaml
 from helpers import IDS, background, own_flows, saved, wait_for
+from optuna.distributions import FloatDistribution
+from optuna.trial import create_trial
 
 import ids_mlflow
 from ids_mlflow.errors import ModelError, SettingsError
+from ids_mlflow.evaluation.metrics import scores
+from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.evaluation.signal import gain_and_noise, jackknife
+from ids_mlflow.evaluation.signal import signal as steady
 from ids_mlflow.search.config import read_config
+from ids_mlflow.search.final import Final, Finalist
+from ids_mlflow.search.job import Job
 from ids_mlflow.search.space import check_extremes, references, suggest, without_prime_pads
-from ids_mlflow.search.study import finished, state_of
+from ids_mlflow.search.steering import steer
+from ids_mlflow.search.study import finished, state_of, title_of
 from ids_mlflow.settings.files import shipped
 from ids_mlflow.tracking.store import children
 
@@ -30,7 +41,9 @@ def study():
     return optuna.load_study(study_name="s", storage="sqlite:///optuna.db")
 
 
-@pytest.mark.parametrize("name", ["gabor", "pad", "network", "boosting", "methods", "pareto"])
+@pytest.mark.parametrize(
+    "name", ["all", "gabor", "pad", "network", "boosting", "methods", "pareto"]
+)
 def test_shipped_files_are_valid(name):
     plan = read_config(name)
     assert name in shipped()
@@ -155,6 +168,67 @@ def test_boosting_is_swept_and_its_winner_registered(experiment, store):
     depths = {child.data.params["method__max_depth"] for child in children(result.run_id)}
     assert "7" in depths and depths & {"1", "2", "3"}
     assert store.get_model_version_by_alias("swept-trees", "champion").source == result.model_uri
+
+
+def final_of(**finalists):
+    """Each has an objective, and a signal with each fold left out."""
+    return Final(
+        "macro_f1",
+        [
+            Finalist(
+                create_trial(value=0, user_attrs={"reference": name}),
+                {1: create_trial(value=score, user_attrs={"jackknife": [*signals]})},
+            )
+            for name, (score, signals) in finalists.items()
+        ],
+    )
+
+
+@pytest.mark.parametrize(
+    ("score", "gain", "winner", "close"),
+    [
+        (0.95, 0.001, "defaults", False),  # luck
+        (0.91, 0.004, "defaults", True),
+        (0.91, 0.006, "new", True),
+        (0.91, 0.02, "new", False),
+        (0.89, 0.02, "defaults", False),  # the objective has the last word
+    ],
+)
+def test_the_defaults_stay_unless_a_gain_is_beyond_the_noise(score, gain, winner, close):
+    wobble = 0.001 * np.resize([1, -1], 10)  # a standard error of 0.003
+    final = final_of(defaults=(0.9, np.full(10, 0.9)), new=(score, 0.9 + gain + wobble))
+    assert (title_of(final.winner.trial), bool(final.close_call)) == (winner, close)
+
+
+def test_a_rare_row_moves_the_signal_far_less_than_macro_f1():
+    y = np.repeat([0, 1, 2], [1000, 1000, 5])
+    slip = np.append(y[:-1], 0)
+    right, wrong = (Outcome([*"abc"], y, s, probabilities=np.eye(3)[s]) for s in (y, slip))
+    assert steady(right, "macro_f1") == 1
+    assert 0 < 1 - steady(wrong, "macro_f1") < (1 - scores(wrong)["macro_f1"]) / 5
+    assert steady(wrong, "fnr") == -1 / 1005
+
+
+def test_the_jackknife_gives_the_standard_error_of_an_accuracy():
+    rng, y = np.random.default_rng(0), np.arange(4000) % 2
+    outcomes = [Outcome([*"ab"], y, y ^ (rng.random(4000) < 0.1)) for _ in range(20)]
+    folds = [np.array([jackknife(outcome, "accuracy")]) for outcome in outcomes]
+    noise = np.mean([gain_and_noise(each, 0 * each)[1] for each in folds])
+    assert noise == pytest.approx(np.sqrt(0.09 / 4000), rel=0.15)
+
+
+def test_the_search_follows_the_signal_and_records_the_objective():
+    plan = replace(read_config("gabor"), space={"dropout": FloatDistribution(0, 0.9)})
+    job, search = Job(plan, {}, "", "", "", "", 30, 0), optuna.create_study(direction="maximize")
+
+    def objective(trial):
+        steer(trial, job)
+        dropout = suggest(trial, plan.space, {})["dropout"]
+        trial.set_user_attr("signal", -dropout)
+        return dropout
+
+    search.optimize(objective, 25)
+    assert np.median([trial.value for trial in search.trials[15:]]) < 0.2
 
 
 def test_a_password_is_not_taken_as_a_parameter(experiment):

@@ -27,7 +27,9 @@ OPTIONS = {
     "finalists": Parameter(
         "So many of the best trials meet the defaults in the final.", int, 2, limits=(1, 100)
     ),
-    "seeds": Parameter("Full trainings of each finalist.", int, 2, limits=(1, 100)),
+    "seeds": Parameter(
+        "Full trainings of each finalist. Unset: 1, and 3 in a close call.", int, limits=(1, 100)
+    ),
 }
 
 
@@ -41,7 +43,7 @@ class Config:
     trials: int
     effort: float
     finalists: int
-    seeds: int
+    seeds: int | None
 
 
 def read_config(where: str) -> Config:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import optuna
@@ -10,11 +9,10 @@ from optuna.trial import FrozenTrial, TrialState
 
 from ids_mlflow._utils.plaintext import for_markdown, markdown_table
 from ids_mlflow._utils.tables import write_rows
+from ids_mlflow.search.final import Final
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.study import finished, state_of, title_of
 from ids_mlflow.settings.parameter import as_text
-
-Standings = list[tuple[FrozenTrial, list[float]]]
 
 
 def describe(values: dict[str, Any]) -> str:
@@ -24,36 +22,34 @@ def describe(values: dict[str, Any]) -> str:
     )
 
 
-def summary(job: Job, study: optuna.Study, standings: Standings) -> list[list[str]]:
-    """The finalists, best first, then the references that were not among them."""
-    final = {trial.number for trial, _ in standings}
+def summary(job: Job, study: optuna.Study, final: Final) -> list[list[str]]:
+    """The finalists, the winner first, then the references that were not among them."""
+    rows = [["", f"val_{job.metric} as a trial", "in full", "seeds"]]
+    for each in final.standings():
+        full = [f"{each.score:.4f}", str(len(each.results))]
+        rows.append([title_of(each.trial), f"{each.trial.values[0]:.4f}", *full])
+    others = _shown(study, final)[len(final.finalists) :]
+    return rows + [[title_of(trial), f"{trial.values[0]:.4f}", "", ""] for trial in others]
+
+
+def _shown(study: optuna.Study, final: Final) -> list[FrozenTrial]:
     complete = study.get_trials(states=[TrialState.COMPLETE])
-    others: Standings = [
-        (t, []) for t in complete if "reference" in t.user_attrs and t.number not in final
-    ]
-    rows = [["", f"val_{job.metric} as a trial", f"in full, mean of {job.config.seeds} seeds"]]
-    for trial, scores in standings + others:
-        rows.append(
-            [title_of(trial), f"{trial.values[0]:.4f}", f"{fmean(scores):.4f}" if scores else ""]
-        )
-    return rows
+    references = (trial for trial in complete if "reference" in trial.user_attrs)
+    trials = (*(each.trial for each in final.standings()), *references)
+    return [*{trial.number: trial for trial in trials}.values()]
 
 
-def write_report(folder: Path, job: Job, study: optuna.Study, standings: Standings) -> None:
+def write_report(folder: Path, job: Job, study: optuna.Study, final: Final) -> None:
     trials = finished(study)
     _write_trials(folder / "trials.csv", job, trials)
     states = Counter(map(state_of, trials))
     counts = ", ".join(f"{count} {state}" for state, count in states.items())
-    final = {trial.number for trial, _ in standings}
-    settings = [
-        [title_of(trial), describe(trial.user_attrs["values"])]
-        for trial in study.get_trials(states=[TrialState.COMPLETE])
-        if "reference" in trial.user_attrs or trial.number in final
-    ]
+    settings = [[title_of(t), describe(t.user_attrs["values"])] for t in _shown(study, final)]
     parts = [
         f"# Sweep {for_markdown(job.study)}\n",
         f"Trials: {counts}. Each took {job.config.effort:.0%} of a full training's steps.\n",
-        markdown_table(summary(job, study, standings)),
+        markdown_table(summary(job, study, final)),
+        f"{for_markdown(final.verdict())}\n",
         markdown_table([["", "settings"], *settings]),
     ]
     (folder / "report.md").write_text("\n".join(parts), encoding="utf-8")
@@ -67,8 +63,9 @@ def _write_trials(path: Path, job: Job, trials: list[FrozenTrial]) -> None:
             trial.user_attrs.get("reference", ""),
             state_of(trial),
             *(trial.values or [""] * len(objective)),
+            trial.user_attrs.get("signal", ""),
             *(as_text(trial.user_attrs.get("values", {}).get(name)) for name in names),
         ]
         for trial in trials
     ]
-    write_rows(path, [["trial", "reference", "state", *objective, *names], *rows])
+    write_rows(path, [["trial", "reference", "state", *objective, "signal", *names], *rows])

@@ -3,26 +3,28 @@
 import time
 from dataclasses import replace
 from functools import partial
-from statistics import fmean
 from typing import Any
 
 import mlflow
 import optuna
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState
 
-from ids_mlflow._utils.console import say, show_table
+from ids_mlflow._utils.console import say, show, show_table
+from ids_mlflow._utils.plaintext import for_markdown
 from ids_mlflow.detection.fit import check_trainable
 from ids_mlflow.errors import ModelError, SettingsError, listing
 from ids_mlflow.readers.places import absolute
 from ids_mlflow.search import report
 from ids_mlflow.search.config import COST, Config, read_config
 from ids_mlflow.search.figures import draw_study
+from ids_mlflow.search.final import Final
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.joining import create_or_join
 from ids_mlflow.search.space import check_extremes, fitted_to_components, without_prime_pads
 from ids_mlflow.search.study import fill, finished, storage_url, title_of
 from ids_mlflow.search.workers import check_executor, run_workers
 from ids_mlflow.settings import PATHS, STAGES, applicable, stage_of
+from ids_mlflow.tracking.description import NOTE
 from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.tracking.runs import Run, tracked
 from ids_mlflow.tracking.store import get_run
@@ -86,8 +88,7 @@ def sweep(
         if executor == "ray" or workers > 1:
             run_workers(partial(work, job), workers, executor)
         # With workers, this is only what lost ones have left.
-        finalists = work(job, stages.settings.seed if parent_id is None else None)
-        result, winner_run = _conclude(job, parent, stages, finalists)
+        result, winner_run = _conclude(job, parent, stages, work(job))
     show_run(parent, result)
     if register:
         promote(register, winner_run, job.metric)
@@ -123,20 +124,17 @@ def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], 
     )
 
 
-def _conclude(
-    job: Job, parent: Run, stages: Stages, finalists: list[FrozenTrial]
-) -> tuple[Result, str]:
+def _conclude(job: Job, parent: Run, stages: Stages, final: Final) -> tuple[Result, str]:
     """Train the winner as `train` would, which alone sees the test rows, and write the report."""
-    search = job.open_search()
-    standings = job.standings(finalists)
-    winner, final_scores = standings[0]
+    search, winner = job.open_search(), final.winner.trial
+    values = report.describe(winner.user_attrs["values"])
     settings = job.settings(winner.user_attrs["values"])
     write_settings(parent.folder / "best_settings.yaml", settings.of(*STAGES))
-    report.write_report(parent.folder, job, search, standings)
+    report.write_report(parent.folder, job, search, final)
     draw_study(parent.folder, job, search)
 
     def crown(trial: optuna.Trial, _slot: int) -> list[float]:
-        say(f"The winner is {title_of(winner)}: {report.describe(winner.user_attrs['values'])}")
+        say(f"Training {title_of(winner)} to be logged: {values}")
         with tracked(
             "train", f"winner: {settings.method} on {data_name(settings)}", parent.id
         ) as run:
@@ -154,13 +152,15 @@ def _conclude(
         for k, v in run.data.metrics.items()
         if k.startswith(("val_", "test")) and "/" not in k.replace("by_flow/", "")
     }
-    metrics |= {"trials": len(finished(search)), f"final/winner_{job.metric}": fmean(final_scores)}
-    for trial, scores in standings:
-        if trial.user_attrs.get("reference") == "defaults":
-            metrics[f"final/defaults_{job.metric}"] = fmean(scores)
+    metrics |= {"trials": len(finished(search)), f"final/winner_{job.metric}": final.winner.score}
+    if final.defaults:
+        metrics[f"final/defaults_{job.metric}"] = final.defaults.score
     parent.metrics(metrics)
     uri = run.data.tags.get("model_uri")
     parent.tags({"ids.winner_run": run.info.run_id, **({"model_uri": uri} if uri else {})})
-    show_table(report.summary(job, search, standings))
+    parent.tags({"ids.winner": title_of(winner), "ids.winner_settings": values})
+    parent.tags({NOTE: for_markdown(f"{final.verdict()} Settings: {values}")})
+    show_table(report.summary(job, search, final))
+    show(final.verdict())
     show_scores(metrics)
     return Result(parent.id, metrics, uri), run.info.run_id

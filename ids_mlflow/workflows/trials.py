@@ -5,7 +5,6 @@ import platform
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,11 +20,14 @@ from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.evaluation.metrics import all_metrics, scores
 from ids_mlflow.evaluation.outcome import Outcome
+from ids_mlflow.evaluation.signal import jackknife, signal
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.search.config import COST
+from ids_mlflow.search.final import Final, hold_final
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.report import describe
 from ids_mlflow.search.space import suggest
+from ids_mlflow.search.steering import steer
 from ids_mlflow.search.study import fill, title_of
 from ids_mlflow.settings import STAGES, Settings, applicable
 from ids_mlflow.tracking.runs import Run, tracked
@@ -35,19 +37,13 @@ from ids_mlflow.workflows.training_run import fit_and_log
 from ids_mlflow.workflows.worker import join_in
 
 
-def work(job: Job, seed: int | None = None) -> list[FrozenTrial]:
-    """Take part in the search and the final until both are over. Returns the finalists."""
+def work(job: Job) -> Final:
+    """Take part in the search and the final until both are over."""
     source = join_in(job.tracking_uri, applicable(job.base), job.data_digest)
-    search = job.open_search(seed)
+    search = job.open_search()
     worker = _Worker(job, source, search.user_attrs["parent_run"])
     fill(search, job.trials, worker.search, job.deadline)
-    finalists = job.finalists(search)
-    fill(
-        job.open_final(finalists),
-        len(finalists) * job.config.seeds,
-        partial(worker.final, finalists),
-    )
-    return finalists
+    return hold_final(job, search, worker.final)
 
 
 class _Worker:
@@ -56,31 +52,40 @@ class _Worker:
         self._last: Stages | None = None
 
     def search(self, trial: optuna.Trial, _slot: int) -> list[float]:
+        twin = steer(trial, self.job)
         values = suggest(trial, self.job.config.space, self.job.base)
         trial.set_user_attr("values", values)
         reference = trial.user_attrs.get("reference")
         name = f"trial {trial.number}" + (f" ({reference})" if reference else "")
-        prunable = not reference and len(self.job.config.objective) == 1
-        return self._train(trial, name, values, self.job.config.effort, prunable)
+        return self._train(trial, name, values, self.job.config.effort, None if reference else twin)
 
-    def final(self, finalists: list[FrozenTrial], trial: optuna.Trial, slot: int) -> list[float]:
-        turn, which = divmod(slot, len(finalists))
-        values = finalists[which].user_attrs["values"]
+    def final(self, trial: optuna.Trial, finalist: FrozenTrial, turn: int) -> list[float]:
+        values = finalist.user_attrs["values"]
         # Seeds that the search has not used, so that a trial's luck does not follow it here.
-        seed = self.job.settings(values).seed + 1 + turn
-        trial.set_user_attr("finalist", finalists[which].number)
-        name = f"final: {title_of(finalists[which])}, seed {seed}"
-        return self._train(trial, name, values | {"seed": seed}, 1.0, prunable=False)
+        seed = self.job.settings(values).seed + turn
+        name = f"final: {title_of(finalist)}, seed {seed}"
+        return self._train(trial, name, values | {"seed": seed}, 1.0)
 
     def _train(
-        self, trial: optuna.Trial, name: str, values: dict[str, Any], effort: float, prunable: bool
+        self,
+        trial: optuna.Trial,
+        name: str,
+        values: dict[str, Any],
+        effort: float,
+        twin: optuna.Trial | None = None,
     ) -> list[float]:
-        job, objective = self.job, self.job.config.objective
+        """Without a `twin`, the trial is not pruned."""
+        job, objective, signals = self.job, self.job.config.objective, list[float]()
 
         def on_epoch(epoch: Epoch) -> None:
-            if len(objective) == 1:
-                trial.report(_score_of(epoch, job.metric, stages.prepared), epoch.number)
-                if prunable and epoch.number < stages.settings.epochs and trial.should_prune():
+            if len(objective) > 1:
+                return
+            outcome = _outcome_of(epoch, job.metric, stages.prepared)
+            trial.report(scores(outcome).get(job.metric, 0.0), epoch.number)
+            signals.append(signal(outcome, job.metric))
+            if twin and epoch.number < stages.settings.epochs:
+                twin.report(signals[-1], epoch.number)
+                if twin.should_prune():
                     raise optuna.TrialPruned
 
         found: list[float] = []
@@ -91,7 +96,8 @@ class _Worker:
             # Within the run, which a pruned trial has not failed.
             with suppress(optuna.TrialPruned):
                 detector = fit_and_log(run, stages, on_epoch, effort)
-                found = _validate(run, detector, stages.prepared, objective)
+                found = _validate(run, trial, detector, stages.prepared, objective)
+            trial.set_user_attr("signals", signals)
             run.metrics(stages.timed.seconds)
             run.tags({"ids.trial_state": "complete" if found else "pruned"})
         result = ", ".join(f"{n} {v:.4f}" for n, v in zip(objective, found, strict=False))
@@ -129,20 +135,26 @@ class _Worker:
         return self._last.with_imager()
 
 
-def _score_of(epoch: Epoch, metric: str, prepared: Prepared) -> float:
+def _outcome_of(epoch: Epoch, metric: str, prepared: Prepared) -> Outcome:
     """For pruning: the network's most likely class, since there is no decision rule yet."""
     shares, classes = epoch.val_probabilities, prepared.classes
     attack_score = 1 - shares[:, 0] if metric.endswith("auc") else None
     costs = prepared.layout.cost_matrix(classes)
-    outcome = Outcome(classes, epoch.val_y, shares.argmax(axis=1), attack_score, costs=costs)
-    return scores(outcome).get(metric, 0.0)
+    return Outcome(classes, epoch.val_y, shares.argmax(axis=1), attack_score, shares, costs)
 
 
 def _validate(
-    run: Run, detector: Detector, prepared: Prepared, objective: tuple[str, ...]
+    run: Run,
+    trial: optuna.Trial,
+    detector: Detector,
+    prepared: Prepared,
+    objective: tuple[str, ...],
 ) -> list[float]:
     """Log all validation metrics, and return those of the objective."""
-    metrics = all_metrics(outcome_on(prepared.val, prepared, detector), "val_")
+    outcome = outcome_on(prepared.val, prepared, detector)
+    metrics = all_metrics(outcome, "val_") | {"signal": signal(outcome, objective[0])}
+    trial.set_user_attr("signal", metrics["signal"])
+    trial.set_user_attr("jackknife", jackknife(outcome, objective[0]))
     if COST in objective:
         metrics[COST] = _microseconds_per_flow(detector, prepared)
     run.metrics(metrics)
