@@ -7,12 +7,15 @@ import mlflow
 import numpy as np
 import pytest
 from helpers import QUICK, own_flows, run, saved
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
 
 import ids_mlflow
 from ids_mlflow.classifiers import trees
+from ids_mlflow.classifiers.cnn.cells import CellFinder
 from ids_mlflow.classifiers.cnn.planes import Planes
 from ids_mlflow.classifiers.ensemble import pooling_weights
 from ids_mlflow.classifiers.forest import Forest
@@ -94,6 +97,17 @@ def test_boosting_splits_a_gap_at_its_middle():
         1,
         1,
     ]
+
+
+@given(st.integers(0, 999), st.lists(st.integers(0, 300), min_size=1, max_size=4))
+def test_cells_are_found_as_searchsorted_finds_them(seed, sizes):
+    rng = np.random.default_rng(seed)
+    edges = [np.append(np.sort(rng.normal(size=n) ** 5), np.inf).astype("f4") for n in sizes]
+    X = np.transpose([rng.choice([*e[:-1], *rng.normal(size=99) ** 5], 200) for e in edges])
+    X = X.astype("f4")
+    expected = np.transpose([e.searchsorted(x) for e, x in zip(edges, X.T, strict=True)])
+    starts = np.cumsum([0, *map(len, edges[:-1])])
+    np.testing.assert_array_equal(CellFinder(np.concatenate(edges))(X), starts + expected)
 
 
 def test_the_planes_show_a_narrow_band_of_attacks_and_a_value_that_repeats():

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
+from ids_mlflow.classifiers.cnn.cells import CellFinder
+
 _CELLS = 1024  # quantiles of a feature at most
 _EVIDENCE = 3.0  # the log likelihood that a step in the benign share must gain
 _SHARE_GAIN = 4  # gives the shares about the spread of the other planes
@@ -32,22 +34,14 @@ class Planes:
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """(3, rows, features)"""
-        starts, searched = self._layout
-        # One comparison places a feature of up to two cells, such as a one-hot one.
-        cells = np.add(self.edges_[starts] < X, starts, dtype=np.intp)
-        for at, edges in searched.items():
-            cells[:, at] = edges.searchsorted(X[:, at]) + starts[at]
         planes = np.empty((3, *X.shape), np.float32)
         planes[0] = X
-        self.values_.take(cells, axis=1, out=planes[1:], mode="clip")
+        self.values_.take(self._find(X), axis=1, out=planes[1:], mode="clip")
         return planes
 
     @cached_property
-    def _layout(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-        """Where each feature's cells begin, and the edges of those with more than two."""
-        starts = np.flatnonzero(np.isinf(np.roll(self.edges_, 1)))
-        each = np.split(self.edges_, starts[1:])
-        return starts, {at: edges for at, edges in enumerate(each) if len(edges) > 2}
+    def _find(self) -> CellFinder:
+        return CellFinder(self.edges_)
 
 
 def _cells(x: np.ndarray, benign: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
