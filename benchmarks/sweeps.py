@@ -77,7 +77,7 @@ def side_by_side(**given):
         return [f"{fmean(part):.4f} ± {stdev(part):.4f}" for part in found.T.tolist()]
 
     rows = [["", "CPU-seconds", "Validation macro-F1", "Test macro-F1", "Settings"]]
-    for name, search in {"`sweep`": ours, "Optuna script": peer, "Defaults": lambda _: {}}.items():
+    for name, search in {"Defaults": lambda _: {}, "`sweep`": ours, "Optuna script": peer}.items():
         start = time.process_time()
         values = search(given)
         seconds = f"{time.process_time() - start:.0f}" if values else ""
