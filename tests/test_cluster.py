@@ -142,13 +142,9 @@ def test_the_same_command_on_two_machines(sweep, postgres, server, tmp_path):
     )
 
 
-def test_a_two_node_ray_cluster_loses_a_worker(sweep, postgres, server, tmp_path):
-    """With a user's method, whose module only the command can import."""
-    (tmp_path / "s.yaml").write_text(
-        "finalists: 1\nseeds: 1\nfixed:\n  method: ids_example.methods:BinaryEncoding\n"
-        "search:\n  method__bits: {low: 4, high: 16}\n"
-    )
-    sweep = [f"PYTHONPATH={ROOT}{os.pathsep}{ROOT / 'examples'}", *sweep]
+@pytest.fixture
+def on_ray(postgres, server):
+    """Runs a command in the background, with a worker on each node of a two-node cluster."""
     script = """
 import subprocess, sys
 from ray.cluster_utils import Cluster
@@ -159,15 +155,40 @@ status = subprocess.call(["env", f"RAY_ADDRESS={cluster.address}", *sys.argv[1:]
 cluster.shutdown()
 sys.exit(status)
 """
-    client = MlflowClient(server)
     variables = {
         "IDS_MLFLOW_STORAGE": postgres,
         "MLFLOW_TRACKING_URI": server,
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
     }
-    with background(
-        sys.executable, "-c", script, *sweep, "--executor", "ray", "--workers", 2, **variables
+    options = ["--executor", "ray", "--workers", 2]
+    return lambda *command: background(
+        sys.executable, "-c", script, *command, *options, **variables
+    )
+
+
+def test_a_study_on_ray(on_ray, server, tmp_path):
+    data, few = saved(own_flows(), tmp_path / "ray.csv"), ["--method__n_estimators", 5]
+    with on_ray(
+        *IDS, "compare", "--data", data, "--methods", "boosting", "--seeds", 2, *few
     ) as process:
+        assert process.wait(600) == 0
+    client = MlflowClient(server)
+    (parent,) = client.search_runs(["0"], "run_name = 'compare on ray.csv'")
+    runs = family(client, parent.info.run_id)
+    assert [run.info.status for run in runs] == ["FINISHED"] * 2
+    mean = sum(run.data.metrics["test_accuracy"] for run in runs) / 2
+    assert parent.data.metrics["boosting/test_accuracy"] == pytest.approx(mean)
+
+
+def test_a_two_node_ray_cluster_loses_a_worker(sweep, on_ray, postgres, server, tmp_path):
+    """With a user's method, whose module only the command can import."""
+    (tmp_path / "s.yaml").write_text(
+        "finalists: 1\nseeds: 1\nfixed:\n  method: ids_example.methods:BinaryEncoding\n"
+        "search:\n  method__bits: {low: 4, high: 16}\n"
+    )
+    sweep = [f"PYTHONPATH={ROOT}{os.pathsep}{ROOT / 'examples'}", *sweep]
+    client = MlflowClient(server)
+    with on_ray(*sweep) as process:
         running = "attributes.status = 'RUNNING' and params.effort != '' and run_name LIKE 'trial%'"
         victim = wait_for(lambda: client.search_runs(["0"], running))[0]
         os.kill(int(victim.data.tags["ids.worker"].rpartition(":")[2]), signal.SIGKILL)

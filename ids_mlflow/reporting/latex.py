@@ -48,7 +48,7 @@ def latex_table(title: str, rows: Sequence[Sequence[object]]) -> str:
     """No float, so that there can be any number of them, and the author places each."""
     header, *body = (" & ".join(map(for_latex, row)) + r" \\" for row in rows)
     lines = [
-        r"\begin{center}\small",
+        r"\begin{center}\footnotesize\setlength{\tabcolsep}{3pt}",
         for_latex(title) + r"\par\nopagebreak\smallskip",
         rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}",
         *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
