@@ -344,3 +344,11 @@ def test_an_older_models_spellings_come_first():
     spell = spelling_of(("", "01", "1.0", "47.0", "tcp"))
     cells = ["01", "1.0", "1", "47", "TCP", "08", "n/a"]
     assert [*map(spell, cells)] == ["01", "1.0", "01", "47.0", "tcp", "8", ""]
+
+
+def test_evaluate_lists_the_wrong_rows_with_their_own_cells(trained, flows, experiment):
+    result = ids_mlflow.evaluate(model=trained.model_uri, data=flows / "test.csv")
+    path = mlflow.artifacts.download_artifacts(f"runs:/{result.run_id}/test/errors.csv")
+    errors, given = pd.read_csv(path), pd.read_csv(flows / "test.csv")
+    assert len(errors) == round(len(given) * (1 - result.metrics["test_accuracy"])) > 0
+    assert errors["service"].tolist() == given["service"][errors["row"] - 1].tolist()

@@ -58,7 +58,7 @@ def test_a_run_logs_everything(trained, store, flows):
     history = store.get_metric_history(trained.run_id, "epoch/val_accuracy")
     assert [point.step for point in history] == [1, 2, 3]
     assert metrics["val_accuracy"] == max(point.value for point in history)
-    assert (tags["model_uri"], tags["mlflow.runName"]) == (trained.model_uri, "gabor on kdd99")
+    assert (tags["model_uri"], tags["mlflow.runName"]) == (trained.model_uri, "gabor on train.csv")
 
     folder = artifacts_of(trained.run_id)
     figures = {path.relative_to(folder).as_posix()[:-4] for path in folder.rglob("*.png")}

@@ -13,7 +13,7 @@ from ids_mlflow.stored.formats import RECORDS
 from ids_mlflow.stored.state import read_record, write_record
 
 _MAX_CELLS = 200_000_000
-_FEWEST_ROWS = 50_000  # however low the effort: so few are quick anyway
+_FEWEST_ROWS = 10_000  # however low the effort: so few are quick anyway
 
 
 class Tabular(Classifier):

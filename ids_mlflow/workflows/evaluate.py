@@ -14,7 +14,9 @@ from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
 from ids_mlflow.readers.places import short_name
+from ids_mlflow.reporting.errors_table import as_written
 from ids_mlflow.schema.stated import Stated
+from ids_mlflow.schema.survey import schema_for
 from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import fetch_detector, run_of
@@ -82,7 +84,9 @@ def evaluate(
                 "untrained_classes": strange,
             },
         )
-        metrics = IdsEvaluator.report(run, outcome_of_files(found, detector), "test_", rows=True)
+        outcome, files = outcome_of_files(found, detector), [f for f, _ in source.flow_files()]
+        own = as_written(files, lambda file: schema_for(file, origin.schema, stated), outcome)
+        metrics = IdsEvaluator.report(run, outcome, "test_", rows=True, own_columns=own)
         run.metrics(timed.seconds | rows)
     show_scores(metrics)
     return show_run(run, Result(run.id, metrics))
