@@ -23,7 +23,7 @@ from ids_mlflow.imaging.stft import STFT as _STFT
 from ids_mlflow.imaging.igtd import IGTD as _IGTD
 
 __version__: str
-__all__ = ["Detector", "IdsClassifier", "IdsMlflowError", "Registered", "Result", "calibrate", "compare", "evaluate", "imaging", "predict", "preprocess", "register", "sweep", "train"]
+__all__ = ["Detector", "IdsClassifier", "IdsMlflowError", "Registered", "Result", "calibrate", "compare", "evaluate", "imaging", "predict", "preprocess", "register", "sweep", "train", "watch"]
 
 class _Transformer(Protocol):
     def transform(self, X: Any, /) -> Any: ...
@@ -520,6 +520,43 @@ def predict(
     Examples
     --------
     >>> ids_mlflow.predict(model="models:/ids@champion", data=["monday.csv", "tuesday.csv"])  # doctest: +SKIP
+    """
+
+def watch(
+    *,
+    model: StrPath | Result,
+    data: Flows,
+    output: StrPath | None = ...,
+    schema: StrPath | None = ...,
+    allow: StrPath | Sequence[StrPath] | str | None = ...,
+    window: int | None = ...,
+    follow: bool | None = ...,
+    quiet: bool | None = ...,
+) -> Result:
+    """Append alerts to `output` until interrupted, or until a pipe ends. The run has the curves.
+
+    Parameters
+    ----------
+    model
+        A model URI, such as models:/NAME@champion, or a run id.
+    data
+        A growing file, a folder or glob of logs or captures, or `-`.
+    output
+        The file that alerts are appended to, or `-`. Default: alerts.jsonl.
+    schema
+        What columns mean, over the model's own schema.
+    allow
+        Sources that give no alerts: addresses, networks, or files of them.
+    window
+        Seconds without a flagged flow that end an episode. Default: 300.
+    follow
+        Wait for more flows. If false, stop at the end of the files. Default: true.
+    quiet
+        Print nothing. Default: false.
+
+    Examples
+    --------
+    >>> ids_mlflow.watch(model="models:/ids@champion", data="conn.log", output="alerts.jsonl")  # doctest: +SKIP
     """
 
 def calibrate(

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ids_mlflow.components import METHODS, classifier_class
-from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.search.config import OPTIONS
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES
 from ids_mlflow.settings.entry_points import ENTRY_POINTS
+from ids_mlflow.settings.metrics import METRICS
 from ids_mlflow.settings.parameter import Parameter, as_text
 from ids_mlflow.stubs import stub
 

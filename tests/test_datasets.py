@@ -8,9 +8,11 @@ import pytest
 from helpers import KDD_COLUMNS, prepared_from, saved
 
 from ids_mlflow.datasets import demo
+from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.errors import DataError
 from ids_mlflow.schema.columns import FOLDER, column_key, shipped_yaml
 from ids_mlflow.schema.layout import layout_named
+from ids_mlflow.settings import PARAMETERS
 
 SYNONYMS = shipped_yaml(FOLDER / "synonyms.yaml")
 SPELLINGS = [[name, *SYNONYMS.get(name, ())] for name in layout_named("cicflowmeter").features]
@@ -182,6 +184,10 @@ def test_zeek_log_with_iot23_labels(tmp_path):
     prepared = prepared_from(tmp_path / "conn.log.labeled")
     assert prepared.classes == ["Benign", "C&C", "DDoS"] and len(prepared.table) == 90
     assert prepared.encoder.features_ == ["duration", "duration missing", "id.resp_p"]
+
+
+def test_each_named_data_set_can_be_chosen():
+    assert PARAMETERS["dataset"].choices == tuple(DATASETS)
 
 
 def test_demo_is_seeded_and_its_test_part_has_a_new_attack():

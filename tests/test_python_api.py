@@ -6,7 +6,6 @@ import sys
 
 import joblib
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import QUICK, ROOT, own_flows, run, saved
 from sklearn.base import clone
@@ -80,9 +79,14 @@ def test_frames_lists_and_a_runs_settings(experiment, store, capfd):
     assert (params["drop"], params["dataset"]) == ("jitter", "a.csv, b, c.csv")
 
     expected = from_frame.detector.predict(X)["prediction"].tolist()
-    for data in (X, parts):
-        scored = ids_mlflow.predict(model=from_files.model_uri, data=data, quiet=True)
-        assert pd.read_csv("predictions.csv")["prediction"].tolist() == expected
+    for data, output in ((X, "p.csv"), (parts, "p.jsonl.gz"), (X, "p.parquet")):
+        scored = ids_mlflow.predict(model=from_files, data=data, output=output, quiet=True)
+        assert scored.predictions["prediction"].tolist() == expected
+    tested = pickle.loads(pickle.dumps(from_frame)).predictions
+    assert tested["truth"].tolist() == Y[tested["row"] - 1].tolist()
+    assert from_frame.tables["per_class"]["support"].to_dict() == dict(
+        tested["truth"].value_counts()
+    )
     assert scored.metrics["rows/scored"] == 400 and capfd.readouterr() == ("", "")
     with pytest.raises(SettingsError, match="a list of them, or a DataFrame"):
         ids_mlflow.train(data=X.to_numpy())

@@ -29,9 +29,9 @@ from PIL import Image
 import ids_mlflow
 from ids_mlflow.detection.fit import fit_detector
 from ids_mlflow.errors import ModelError, SettingsError
-from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.imaging import METHODS
 from ids_mlflow.settings import STAGES, resolve
+from ids_mlflow.settings.metrics import METRICS
 
 
 def artifacts_of(run_id):

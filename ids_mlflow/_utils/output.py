@@ -10,10 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
+import pandas as pd
 import pyarrow as pa
 
 from ids_mlflow._utils.tables import write_columns
-from ids_mlflow.errors import SettingsError
+from ids_mlflow.errors import DataError, SettingsError
 
 _UNWRITTEN = {".json", ".tsv", ".xls", ".xlsx", ".xml", ".arff", ".feather", ".arrow"}
 _UNWRITTEN |= {".zip", ".tar", ".bz2", ".xz", ".zst"}
@@ -35,6 +36,24 @@ def table_writer(path: Path) -> Iterator[Write]:
             # The lowest level keeps up with scoring, and packs nearly as well.
             stream = cast(IO[bytes], stack.enter_context(gzip.GzipFile("", "wb", 1, stream, 0)))
         yield stack.enter_context(_FORMATS.get(suffix, _csv)(stream))
+
+
+def reader_of(path: Path) -> Callable[[], pd.DataFrame]:
+    """For reading a table of predictions back, as long as nothing has written over it."""
+    path, written = path.absolute(), path.stat().st_mtime_ns
+
+    def read() -> pd.DataFrame:
+        if not path.exists() or path.stat().st_mtime_ns != written:
+            raise DataError(f"{path} has changed since; give each call its own output")
+        name, types = path.name.lower().removesuffix(".gz"), {"prediction": str}
+        with pa.input_stream(path) as stream:
+            if _FORMATS.get(Path(name).suffix) is _parquet:
+                return pd.read_parquet(pa.BufferReader(stream.read()))
+            if Path(name).suffix in _FORMATS:
+                return pd.read_json(stream, lines=True, dtype=types)
+            return pd.read_csv(stream, dtype=types)
+
+    return read
 
 
 def is_standard_output(path: Path) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ids_mlflow._utils import cache
 from ids_mlflow._utils.console import say
+from ids_mlflow._utils.places import absolute, short_name
 from ids_mlflow.datasets import demo
 from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.datasets.dataset import CUSTOM, Dataset, Files
@@ -21,7 +22,6 @@ from ids_mlflow.readers.files import (
     skipped_files,
     told_apart,
 )
-from ids_mlflow.readers.places import absolute, short_name
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from ids_mlflow._utils.plaintext import safe_names
-from ids_mlflow.evaluation.metrics import HELD_OUT, METRICS, PER_CLASS, by_flow_key, merit
+from ids_mlflow.evaluation.metrics import HELD_OUT, PER_CLASS, by_flow_key, merit
 from ids_mlflow.evaluation.significance import Friedman, friedman, holm, paired_test
+from ids_mlflow.settings.metrics import METRICS
 
 COSTS = ("seconds/imaging", "seconds/training", "model_kilobytes")
 _PAIR = ["table", "candidate"]

@@ -8,20 +8,6 @@ import numpy as np
 from ids_mlflow._utils.plaintext import safe_names
 from ids_mlflow.evaluation.outcome import Outcome
 
-METRICS = {
-    "accuracy": "The share of rows with the right class.",
-    "binary_accuracy": "The share of rows on the right side of attack against benign.",
-    "macro_f1": "The mean F1 of the classes that occur in the truth or the predictions.",
-    "precision": "The share of flagged rows that are attacks.",
-    "recall": "The share of attacks that are flagged, as whichever attack.",
-    "f1": "The harmonic mean of precision and recall.",
-    "fnr": "The share of attacks that are missed.",
-    "fpr": "The share of benign rows that are flagged: the false-alarm rate.",
-    "kappa": "Cohen's kappa over the classes.",
-    "roc_auc": "The area under the attack score's ROC curve.",
-    "pr_auc": "The attack score's average precision.",
-    "cost": "The mean cost per row under the KDD Cup 99 matrix; KDD's five classes only.",
-}
 LOWER_IS_BETTER = ("fnr", "fpr", "cost", "microseconds_per_flow")
 PER_CLASS = ("precision", "recall", "f1", "flagged", "support")
 HELD_OUT = "test_recall_held_out"  # the share of the rows named by `holdout` that is flagged
@@ -48,7 +34,7 @@ def merit(metric: str, value: float) -> float:
 
 
 def scores(outcome: Outcome, weights: np.ndarray | None = None) -> dict[str, float]:
-    """The metrics of `METRICS`.
+    """The metrics of `settings/metrics.py`.
 
     >>> scores(Outcome(["ok", "dos"], np.array([0, 1, 1]), np.array([0, 1, 0])))["recall"]
     0.5

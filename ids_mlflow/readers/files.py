@@ -20,9 +20,9 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from ids_mlflow._utils import cache
+from ids_mlflow._utils.places import places
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.readers import limits
-from ids_mlflow.readers.places import places
 from ids_mlflow.readers.selection import HEAD_BYTES, select, suffix_of
 
 BLOCK_BYTES = 4 << 20

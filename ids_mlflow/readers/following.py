@@ -17,6 +17,7 @@ from typing import IO
 
 import numpy as np
 
+from ids_mlflow._utils.places import places
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers.capture import END, START
 from ids_mlflow.readers.chunk import Chunk, Dialect
@@ -31,7 +32,6 @@ from ids_mlflow.readers.files import (
 from ids_mlflow.readers.formats import format_of
 from ids_mlflow.readers.growing import LINE_FORMATS, GrowingText, whole_lines
 from ids_mlflow.readers.limits import MAX_LINE_BYTES
-from ids_mlflow.readers.places import places
 from ids_mlflow.readers.reading import read_file
 from ids_mlflow.readers.selection import select, suffix_of
 

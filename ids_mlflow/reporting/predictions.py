@@ -11,7 +11,7 @@ from ids_mlflow.evaluation.outcome import Outcome
 _MAX_CSV_ROWS = 1_000_000  # about what a spreadsheet opens
 
 
-def write_predictions(stem: Path, outcome: Outcome) -> None:
+def predictions_of(outcome: Outcome) -> dict[str, Any]:
     columns: dict[str, Any] = {
         **outcome.details,
         "truth": named(outcome.y, outcome.classes),
@@ -24,6 +24,11 @@ def write_predictions(stem: Path, outcome: Outcome) -> None:
     if outcome.probabilities is not None:
         shares = zip(outcome.classes, outcome.probabilities.T, strict=False)
         columns |= {f"probability/{name}": column for name, column in shares}
+    return columns
+
+
+def write_predictions(stem: Path, outcome: Outcome) -> None:
+    columns = predictions_of(outcome)
     if len(outcome.y) > _MAX_CSV_ROWS:
         from pyarrow import parquet
 

@@ -5,10 +5,10 @@ from math import inf
 from typing import Any
 
 from ids_mlflow.errors import SettingsError, suggestion
-from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.search.space import Space, read_space
 from ids_mlflow.settings import parse
 from ids_mlflow.settings.files import mapping, read_file
+from ids_mlflow.settings.metrics import METRICS
 from ids_mlflow.settings.parameter import Parameter
 
 COST = "microseconds_per_flow"

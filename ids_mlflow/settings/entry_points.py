@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from math import inf
 
-from ids_mlflow.evaluation.metrics import METRICS
 from ids_mlflow.settings import PARAMETERS, STAGE_OF, STAGES
+from ids_mlflow.settings.metrics import METRICS
 from ids_mlflow.settings.parameter import Parameter
 from ids_mlflow.settings.watch import WATCH
 

@@ -21,7 +21,6 @@ from ids_mlflow.components import (
     method_of,
     settings_of,
 )
-from ids_mlflow.datasets.catalog import DATASETS
 from ids_mlflow.errors import SettingsError, suggestion
 from ids_mlflow.settings.component_parameters import (
     check_known,
@@ -39,6 +38,9 @@ _FITTING = ("recipe", "encoding", "max_categories", "scaling", "balance", "max_b
 # The training settings that every classifier has. The others are the CNN's.
 _ANY_CLASSIFIER = ("seed", "prior_correction", "decision", "false_alarm_rate", "backstop")
 PATHS = ("data", "val_data", "test_data", "schema", "label_map", "label_rules")
+_DATASETS = (
+    *"demo nsl-kdd kdd99 kdd99-full cic-ids-2017 cse-cic-ids2018 iscx-2012 custom".split(),
+)
 _SEEDS = (0, 2**32 - 1)
 
 
@@ -59,7 +61,7 @@ class Settings:
     dataset: str | None = _data(
         None,
         "Unset: demo, unless `data` is given. `custom` recognises no layout in `data`.",
-        choices=tuple(DATASETS),
+        choices=_DATASETS,
     )
     data: str | None = _data(None, "Flows to learn from: a file, folder or glob.")
     val_data: str | None = _data(

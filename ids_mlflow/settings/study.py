@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from ids_mlflow._utils.places import absolute, joined
 from ids_mlflow.components import ANOMALY_METHOD, BUILT_IN, METHODS, distinct
 from ids_mlflow.errors import SettingsError, listing, suggestion
-from ids_mlflow.readers.places import absolute, joined
 from ids_mlflow.settings import PATHS, parse
 from ids_mlflow.settings.entry_points import ENTRY_POINTS
 from ids_mlflow.settings.files import mapping, read_file, to_plain

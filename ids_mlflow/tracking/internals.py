@@ -9,6 +9,8 @@ from mlflow.tracking import fluent
 from mlflow.utils import autologging_utils
 
 if TYPE_CHECKING:
+    from mlflow import entities
+    from mlflow.data.dataset import Dataset
     from sqlalchemy import Engine
 
 
@@ -26,6 +28,11 @@ def no_autologging() -> Iterator[None]:
         yield
     finally:
         autologging_utils._AUTOLOGGING_GLOBALLY_DISABLED = before
+
+
+def as_entity(dataset: "Dataset") -> "entities.Dataset":
+    """`mlflow.log_input` does this, but only for the calling thread's active run."""
+    return dataset._to_mlflow_entity()
 
 
 def create_tables(engine: "Engine") -> None:

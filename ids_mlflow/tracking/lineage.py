@@ -1,23 +1,19 @@
-"""What a run was made from: its input files, its settings and the cached stages."""
+"""What a run was made from: its settings and the cached stages."""
 
 import json
-import os
 import shutil
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import mlflow
 import yaml
-from mlflow.entities import DatasetInput, InputTag
 
 from ids_mlflow._utils import cache
 from ids_mlflow.datasets.source import Source
-from ids_mlflow.errors import ModelError, listing
-from ids_mlflow.plugins.dataset import FlowDataset, FlowSource
+from ids_mlflow.errors import ModelError
 from ids_mlflow.settings.component_parameters import role_of
 from ids_mlflow.settings.parameter import as_text
 from ids_mlflow.stored.state import read_json, write_json
@@ -25,7 +21,6 @@ from ids_mlflow.tracking.consistency import stages_agree
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.store import client, get_run
 
-_CONTEXTS = {"train": "training", "val": "validation", "test": "test"}
 _RECORD = "stages/stages.json"
 # The record holds the checksums of the stages, and this tag holds that of the record.
 _RECORD_TAG = "ids.stages_digest"
@@ -38,27 +33,6 @@ class Earlier:
     settings: dict[str, Any]
     source: Source
     stages: dict[str, Path]
-
-
-def log_inputs(run: Run, *sources: Source) -> None:
-    inputs, sources = [], (*dict.fromkeys(sources),)
-    for source, (role, context) in product(sources, _CONTEXTS.items()):
-        if source.has(role):
-            dataset = FlowDataset(FlowSource.of(source, role), _input_name(source, role))
-            tag = InputTag("mlflow.data.context", context)
-            inputs.append(DatasetInput(dataset._to_mlflow_entity(), [tag]))
-    run.send(lambda store: store.log_inputs(run.id, inputs))
-    run.tags({"ids.data_digest": [source.digest for source in sources]})
-    # Every file, however many, in the form that `sha256sum --check` reads.
-    lines = dict.fromkeys(f"{f.sha256}  {f.path}\n" for source in sources for f in source.files)
-    (run.folder / "inputs.sha256").write_bytes(os.fsencode("".join(lines)))
-
-
-def _input_name(source: Source, role: str) -> str:
-    """The UI shows nothing of a source of our own type, so the name holds the files."""
-    files = listing((Path(file.path).name for file in source.files if file.role == role), 3)
-    name = source.name(role)
-    return (files if name == files else f"{name}: {files}")[:400]
 
 
 def write_settings(path: Path, settings: dict[str, Any]) -> None:

@@ -23,10 +23,10 @@ from ids_mlflow._utils.console import say
 from ids_mlflow._utils.plaintext import without_passwords
 from ids_mlflow._utils.writable import check_database, check_writable, obstacle
 from ids_mlflow.errors import StoreError
-from ids_mlflow.plugins.context import IdsRunContext
 from ids_mlflow.settings.parameter import as_text
 from ids_mlflow.stored.state import write_json
 from ids_mlflow.tracking.liveness import close_dead_runs, sign_of_life
+from ids_mlflow.tracking.machine import machine_tags
 from ids_mlflow.tracking.outbox import Outbox
 from ids_mlflow.tracking.server import impatient
 from ids_mlflow.tracking.store import client, get_run, server
@@ -119,7 +119,7 @@ def tracked(
                 run.folder.mkdir()
                 _check_artifact_folder(info.artifact_uri)
                 # Context providers do not tag a run that the launcher made.
-                tags = {"ids.entry_point": entry_point, **IdsRunContext().tags()}
+                tags = {"ids.entry_point": entry_point, **machine_tags()}
                 run.tags(
                     tags if _named_by_user(info.run_name) else {"mlflow.runName": name, **tags}
                 )

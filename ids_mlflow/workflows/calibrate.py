@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ids_mlflow._utils.console import say, show
+from ids_mlflow._utils.places import short_name
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.batches import say_counts, say_skipped
 from ids_mlflow.detection.benign import benign_signals
@@ -13,14 +14,13 @@ from ids_mlflow.detection.rule import signals_of
 from ids_mlflow.detection.storage import load_detector
 from ids_mlflow.detection.thresholds import Signals
 from ids_mlflow.errors import listing
-from ids_mlflow.readers.places import short_name
 from ids_mlflow.schema.stated import Stated
-from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import detector_folder, log_detector, run_of
 from ids_mlflow.tracking.registry import check_name
 from ids_mlflow.tracking.runs import tracked
 from ids_mlflow.tracking.trained_on import TrainedOn
 from ids_mlflow.workflows.entry_point import entry_point
+from ids_mlflow.workflows.input_files import log_inputs
 from ids_mlflow.workflows.register import promote
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.summary import show_run

@@ -17,11 +17,11 @@ from ids_mlflow.reporting.comparison_report import Report
 from ids_mlflow.settings.study import Study, read_study
 from ids_mlflow.tracking import store
 from ids_mlflow.tracking.description import NOTE
-from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.liveness import close_dead_runs, end_if_running
 from ids_mlflow.tracking.runs import Run, tracked
 from ids_mlflow.workflows.cells import CELL_TAG, Batch
 from ids_mlflow.workflows.entry_point import entry_point
+from ids_mlflow.workflows.input_files import log_inputs
 from ids_mlflow.workflows.logs import log_setup
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.study_plan import Plan, plan_of

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ids_mlflow._utils.console import say
+from ids_mlflow._utils.places import short_name
 from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.datasets.source import locate
 from ids_mlflow.detection.batches import say_counts, say_skipped
@@ -13,17 +14,16 @@ from ids_mlflow.detection.labelled import Labelled, predict_labelled
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import listing
 from ids_mlflow.plugins.evaluator import IdsEvaluator
-from ids_mlflow.readers.places import short_name
 from ids_mlflow.reporting.errors_table import as_written
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.schema.survey import schema_for
 from ids_mlflow.stored.state import write_json
-from ids_mlflow.tracking.lineage import log_inputs
 from ids_mlflow.tracking.models import fetch_detector, run_of
 from ids_mlflow.tracking.runs import tracked
 from ids_mlflow.tracking.trained_on import TrainedOn
 from ids_mlflow.workflows.entry_point import entry_point
-from ids_mlflow.workflows.outcomes import outcome_of_files
+from ids_mlflow.workflows.input_files import log_inputs
+from ids_mlflow.workflows.outcomes import outcome_of_files, with_test
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.summary import show_run, show_scores
 
@@ -89,7 +89,7 @@ def evaluate(
         metrics = IdsEvaluator.report(run, outcome, "test_", rows=True, own_columns=own)
         run.metrics(timed.seconds | rows)
     show_scores(metrics)
-    return show_run(run, Result(run.id, metrics))
+    return show_run(run, with_test(Result(run.id, metrics), detector, outcome))
 
 
 def _count_trained_on(trained_on: TrainedOn, found: Labelled) -> dict[str, int]:

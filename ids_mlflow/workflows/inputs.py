@@ -5,8 +5,8 @@ import os
 from typing import Any
 
 from ids_mlflow._utils import cache
+from ids_mlflow._utils.places import joined
 from ids_mlflow.errors import DataError, SettingsError
-from ids_mlflow.readers.places import joined
 
 _FILE = "DataFrame.parquet"
 

@@ -16,10 +16,11 @@ from ids_mlflow.reporting import image_figures
 from ids_mlflow.reporting.data_report import as_markdown
 from ids_mlflow.reporting.errors_table import OwnColumns, as_stored, as_written
 from ids_mlflow.stored.state import write_json
-from ids_mlflow.tracking.lineage import log_inputs, write_settings
+from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.tracking.registry import VALIDATION_TAG
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.tracking.trained_on import TrainedOn
+from ids_mlflow.workflows.input_files import log_inputs
 from ids_mlflow.workflows.stages import Stages, data_name, stated_in
 
 _EXPLAINED_CELLS = 4_000_000

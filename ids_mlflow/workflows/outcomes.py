@@ -1,15 +1,19 @@
 """From verdicts, on a part of the table or on files, to an outcome that can be scored."""
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from ids_mlflow._utils.tables import named
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.fit import predict_rows
 from ids_mlflow.detection.labelled import Labelled
-from ids_mlflow.evaluation.metrics import scores
+from ids_mlflow.evaluation.metrics import per_class, scores
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.preprocessing.prepared import Part, Prepared
+from ids_mlflow.reporting.predictions import predictions_of
 from ids_mlflow.schema.layout import layout_named
+from ids_mlflow.workflows.result import Result
 
 _EASIEST = 21  # KDDTest-21 lacks the rows that all 21 of its authors' classifiers got right
 
@@ -54,6 +58,15 @@ def kddtest21_scores(prepared: Prepared, test: Outcome) -> dict[str, float]:
         if hard.any()
         else {}
     )
+
+
+def with_test(result: Result, detector: Detector, test: Outcome) -> Result:
+    """For a caller in Python."""
+    result.detector = detector
+    result.read_predictions = lambda: pa.table(predictions_of(test)).to_pandas()
+    result.tables["per_class"] = pd.DataFrame.from_dict(per_class(test), "index")
+    result.tables["confusion"] = pd.DataFrame(test.confusion(), test.classes, test.classes)
+    return result
 
 
 def outcome_of_files(found: Labelled, detector: Detector) -> Outcome:

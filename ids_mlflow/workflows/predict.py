@@ -7,7 +7,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from ids_mlflow._utils.console import show
-from ids_mlflow._utils.output import is_standard_output, table_writer
+from ids_mlflow._utils.output import is_standard_output, reader_of, table_writer
+from ids_mlflow._utils.places import short_name
 from ids_mlflow._utils.plaintext import safe_names
 from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.detection.batches import say_skipped
@@ -15,7 +16,6 @@ from ids_mlflow.detection.streaming import Tally, score_files
 from ids_mlflow.errors import SettingsError, listing
 from ids_mlflow.readers.files import find_paths, flow_files, skipped_files
 from ids_mlflow.readers.pipes import as_file
-from ids_mlflow.readers.places import short_name
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.tracking.models import fetch_detector
 from ids_mlflow.tracking.runs import tracked
@@ -62,7 +62,11 @@ def predict(
                 }
             )
             run.metrics(metrics)
-    return Result(run.id, metrics)
+    result = Result(run.id, metrics)
+    result.detector = detector
+    if target.is_file() and not is_standard_output(target):
+        result.read_predictions = reader_of(target)
+    return result
 
 
 def summary_of(tally: Tally, where: str = "") -> Iterator[str]:

@@ -38,6 +38,11 @@ class Result:
     # Millions of rows need not be held for a caller that does not ask.
     read_predictions: "Callable[[], pd.DataFrame] | None" = field(default=None, repr=False)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A detector does not pickle, and is fetched again when it is wanted."""
+        state = vars(self) | {"read_predictions": None, "predictions": self.predictions}
+        return {name: value for name, value in state.items() if name != "detector"}
+
     @cached_property
     def detector(self) -> "Detector | None":
         """The model that was logged or used. Its `predict` takes a DataFrame of raw flows."""

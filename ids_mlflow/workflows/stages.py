@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ids_mlflow._utils.console import say
+from ids_mlflow._utils.places import short_name
 from ids_mlflow._utils.stopwatch import Stopwatch
 from ids_mlflow.components import method_of
 from ids_mlflow.datasets.catalog import DATASETS
@@ -25,7 +26,6 @@ from ids_mlflow.preprocessing.clean import kept_labels
 from ids_mlflow.preprocessing.prepare import prepare
 from ids_mlflow.preprocessing.prepared import Prepared
 from ids_mlflow.preprocessing.table import Table
-from ids_mlflow.readers.places import short_name
 from ids_mlflow.reporting.data_report import as_lines
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.settings import Settings, parse, resolve, stage_of

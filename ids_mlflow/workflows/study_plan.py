@@ -8,11 +8,11 @@ import numpy as np
 
 from ids_mlflow._utils import cache
 from ids_mlflow._utils.console import say
+from ids_mlflow._utils.places import absolute
 from ids_mlflow.components import ANOMALY_METHOD, BUILT_IN
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.detection.fit import check_trainable
 from ids_mlflow.errors import DataError, SettingsError, listing, suggestion
-from ids_mlflow.readers.places import absolute
 from ids_mlflow.schema.reading import first_chunk
 from ids_mlflow.schema.survey import known_field, label_candidates, layout_for
 from ids_mlflow.settings import PATHS, STAGES, Settings, applicable, resolve

@@ -7,13 +7,14 @@ from typing import Any
 
 import mlflow
 import optuna
+import pandas as pd
 from optuna.trial import TrialState
 
 from ids_mlflow._utils.console import say, show, show_table
+from ids_mlflow._utils.places import absolute
 from ids_mlflow._utils.plaintext import for_markdown
 from ids_mlflow.detection.fit import check_trainable
 from ids_mlflow.errors import ModelError, SettingsError, listing
-from ids_mlflow.readers.places import absolute
 from ids_mlflow.search import report
 from ids_mlflow.search.config import COST, Config, read_config
 from ids_mlflow.search.figures import draw_study
@@ -163,4 +164,5 @@ def _conclude(job: Job, parent: Run, stages: Stages, final: Final) -> tuple[Resu
     show_table(report.summary(job, search, final))
     show(final.verdict())
     show_scores(metrics)
-    return Result(parent.id, metrics, uri), run.info.run_id
+    tables = {"trials": pd.read_csv(parent.folder / "trials.csv")}
+    return Result(parent.id, metrics, uri, tables), run.info.run_id

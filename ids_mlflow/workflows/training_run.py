@@ -15,7 +15,7 @@ from ids_mlflow.tracking.description import NOTE, describe
 from ids_mlflow.tracking.models import detector_folder, log_detector, metadata_of
 from ids_mlflow.tracking.runs import Run
 from ids_mlflow.workflows import logs
-from ids_mlflow.workflows.outcomes import kddtest21_scores, outcome_on
+from ids_mlflow.workflows.outcomes import kddtest21_scores, outcome_on, with_test
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.stages import Stages, stated_in
 from ids_mlflow.workflows.summary import explain_gap, show_scores
@@ -88,7 +88,7 @@ def train_and_log(run: Run, stages: Stages, quiet: bool = False) -> Result:
     if not quiet:
         show_scores(result.metrics)
         explain_gap(stages, result.metrics, test.unseen)
-    return result
+    return with_test(result, detector, test)
 
 
 def _held_out_score(stages: Stages, test: Outcome) -> dict[str, float]:

@@ -10,6 +10,7 @@ from ids_mlflow._utils import cache
 from ids_mlflow._utils.console import say, show
 from ids_mlflow._utils.journal import is_stream, open_journal
 from ids_mlflow._utils.output import is_standard_output
+from ids_mlflow._utils.places import absolute, places, short_name
 from ids_mlflow.detection.alerts import AllowList
 from ids_mlflow.detection.batches import say_skipped
 from ids_mlflow.detection.watcher import Watcher
@@ -18,7 +19,6 @@ from ids_mlflow.readers.chunk import Dialect
 from ids_mlflow.readers.files import files_under
 from ids_mlflow.readers.following import Follower, is_one_file
 from ids_mlflow.readers.pipes import is_pipe, read_pipe
-from ids_mlflow.readers.places import absolute, places, short_name
 from ids_mlflow.schema.reading import as_usual, is_unusual
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.tracking.champion import Champion
