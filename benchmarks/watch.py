@@ -14,7 +14,7 @@ import psutil
 from benchmarks.harness import IDS, data, main, table
 
 LOGS = ("008", "010", "011")
-RATE, FLOWS = 50_000, 1_500_000
+RATE, FLOWS = 50_000, 1_250_000
 
 
 def _held_out(log, **settings):
@@ -128,6 +128,7 @@ def load():
         traffic = _traffic(spoofed)
         for name, model in models.items():
             rows.append([name, title, *_follow(model, len(rows), *traffic)])
+            print(*rows[-1], sep=" | ", flush=True)
     return table(rows)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ids_mlflow._utils.console import say
 from ids_mlflow._utils.journal import Journal
+from ids_mlflow._utils.parallel import cores
 from ids_mlflow.detection.alerts import AllowList, alert, flow_fields
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.drift import Drift
@@ -109,7 +110,7 @@ class Watcher:
         detector, ends = self.model.detector, Ends(chunk, self.schema)
         flows = detector.read(self._context.add(chunk, ends))
         notes = detector.unscorable(chunk, flows)
-        answer = detector.answer(flows, notes)
+        answer = detector.answer(flows, notes, threads=cores())
         tally = tally_of(detector, chunk, flows, notes, answer["prediction"])
         for reason in tally.examples.keys() - self.tally.examples.keys():
             say(f"Unscored, and counted from here on: {tally.examples[reason]}")
