@@ -107,7 +107,8 @@ def test_a_scan_and_a_flood_give_few_alerts_and_a_run(model, experiment, store, 
     assert scan["ids"]["last"] == "2023-11-15T00:48:27.980000+0000"
     assert {*scan["ids"]["columns"]} <= {*model.detector.encoder.names_} and scan["ids"]["columns"]
     logged = store.get_run(result.run_id).data
-    assert (logged.metrics["flows"], logged.metrics["unscored_share"]) == (2801, 1 / 2801)
+    assert sum(point.value for point in store.get_metric_history(result.run_id, "flows")) == 2801
+    assert logged.metrics["unscored_share"] == 1 / 2801
     assert logged.metrics["drift/dst_flow_count_60s"] > 0.5 and "ids.warning" not in logged.tags
     assert logged.tags["ids.model"] == model.model_uri
     before = alerts()
@@ -240,8 +241,21 @@ def test_community_ids_are_those_of_the_specification():
     assert named == {"src_ip": "host", "dest_ip": "66.35.250.204", "dest_port": 53, "proto": "UDP"}
 
 
-def test_a_champion_that_cannot_read_the_flows_is_not_taken(model, tmp_path):
-    other = ids_mlflow.IdsClassifier(method="boosting").fit(own_flows()).detector_
+@pytest.fixture(scope="module")
+def other():
+    """Of a table without addresses or time."""
+    return ids_mlflow.IdsClassifier(method="boosting").fit(own_flows()).detector_
+
+
+def test_flows_without_addresses_are_grouped_by_class(other, tmp_path):
+    with open_journal(None, tmp_path / "alerts") as journal:
+        watcher = Watcher(Model(other, "uri"), journal, Schema(), AllowList(["::1"]), 300)
+        watcher.add([frame_chunk(own_flows(seed=1))])
+    found = alerts(tmp_path / "alerts", grouped_by="class", src_ip=None)
+    assert len(found) == 2 and flows_told(found) == flagged(other, own_flows(seed=1))
+
+
+def test_a_champion_that_cannot_read_the_flows_is_not_taken(model, other, tmp_path):
     with open_journal(None, tmp_path / "alerts") as journal:
         watcher = Watcher(Model(model.detector, "old"), journal, Schema(), AllowList(), 300)
         watcher.add([frame_chunk(DAY[:9])])

@@ -238,9 +238,10 @@ class Follower:
             lines, chunks = whole_lines(log.name, block, first=not mark.offset), []
             self.skipped.pop(log.name, None)
             if at_end := at_end or lines != block:
-                if block[len(lines) :].strip() and (mark.offset or lines):
+                if block[len(lines) :].strip():
                     self.skipped[log.name] = "its last line, which has no line end yet"
                 if not (mark.offset or lines):
+                    self.skipped[log.name] = "no whole row yet"
                     return
             if lines:
                 if not log.parser or log.parser[:2] != (mark.id, mark.offset):

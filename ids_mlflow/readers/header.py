@@ -98,8 +98,10 @@ def find_header(source: str, text: str, stated: Dialect) -> Header:
 def has_a_row(text: bytes) -> bool:
     """Whether a file that is being written has got past its titles and names."""
     lines = [line.decode(errors="replace") for line in text.split(b"\n", _HEAD_LINES)]
-    rows = (line for line in lines if not _is_comment(line))
-    return len(lines) > _HEAD_LINES or any(row[:1] == "{" or _is_row(row) for row in rows)
+    rows = [line for line in lines if line.strip() and not _is_comment(line)]
+    # No titles are so many, but rows may have few numbers.
+    many = len(rows) > 20 or len(lines) > _HEAD_LINES
+    return many or any(row[:1] == "{" or _is_row(row) for row in rows)
 
 
 def _clear_asides(lines: list[str]) -> str:

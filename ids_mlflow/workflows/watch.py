@@ -28,7 +28,7 @@ from ids_mlflow.workflows.predict import metrics_of, summary_of
 from ids_mlflow.workflows.result import Result
 
 PAUSE = 0.2  # seconds between two looks at the files
-INTERVAL = 30.0  # between two points of the curves
+INTERVAL = 30.0  # between two points of the curves, which at first come sooner
 
 
 @entry_point
@@ -43,11 +43,8 @@ def watch(
     follow: bool = True,
 ) -> Result:
     """Append alerts to `output` until interrupted, or until a pipe ends. The run has the curves."""
-    stated, allowed, target = (
-        Stated.read(schema).schema,
-        AllowList(allow),
-        Path(output).expanduser(),
-    )
+    stated, allowed = Stated.read(schema).schema, AllowList(allow)
+    target = Path(output).expanduser()
     state = _state_for(data, target, follow)
     with ExitStack() as stack:
         if is_standard_output(target):  # MLflow prints too
@@ -133,7 +130,7 @@ def _from_files(watcher: Watcher, follower: Follower, follow: bool) -> Iterator[
             except DataError as error:
                 if follower.has_one_file and not (watcher.tally.rows or log.only_if_known):
                     raise
-                follower.refuse(log, "not readable by this model")
+                follower.refuse(log, "cannot be read for this model")
                 if errors.setdefault(str(error), error) is error:
                     say(f"Passing over a file: {error}")
         if not follow:
@@ -157,7 +154,7 @@ class _Curves:
 
     def log(self, interval: float = 0) -> None:
         watcher = self._watcher
-        if time.monotonic() - self._last >= interval:
+        if time.monotonic() - self._last >= min(interval, 1 + self._step):
             version = {"model_version": int(watcher.model.version)} if watcher.model.version else {}
             self._run.metrics({**watcher.drift.metrics(), **watcher.counts, **version}, self._step)
             self._step, self._last = self._step + 1, time.monotonic()
