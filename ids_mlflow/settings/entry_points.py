@@ -123,11 +123,11 @@ ENTRY_POINTS = {
         "Score a file of flows.",
         {
             "model": _MODEL,
-            "data": Parameter("Flows: a file, folder or glob.", required=True),
+            "data": Parameter("Flows: a file, folder or glob, or `-`.", required=True),
             "schema": _LABELS["schema"],
             "output": Parameter(
                 "The file to write. Its suffix chooses .csv, .jsonl (each also as .gz) "
-                "or .parquet.",
+                "or .parquet. `-` is standard output.",
                 default="predictions.csv",
             ),
             "explain": Parameter(

@@ -105,7 +105,7 @@ class Settings:
     )
     split: str | None = _data(
         None,
-        "Unset: official where there is a test file, else random.",
+        "Unset: time with `context`, else official where there is a test file, else random.",
         choices=("official", "random", "time", "file"),
     )
     split_seed: int = _data(
