@@ -66,7 +66,7 @@ class _Data(TypedDict, total=False):
     contamination: float | None
     """For task=anomaly: the share of the flows that may be attacks. Default: 0.0."""
     split: Literal['official', 'random', 'time', 'file'] | None
-    """Unset: official where there is a test file, else random. One of: official, random, time, file."""
+    """Unset: time with `context`, else official where there is a test file, else random. One of: official, random, time, file."""
     split_seed: int | None
     """Seeds sampling, splitting, balancing and the layout. Default: 0."""
     folds: int | None
@@ -506,12 +506,12 @@ def predict(
     model
         A model URI, such as models:/NAME@champion, or a run id.
     data
-        Flows: a file, folder or glob.
+        Flows: a file, folder or glob, or `-`.
     schema
         What columns and labels mean, over the model's own schema.
     output
-        The file to write. Its suffix chooses .csv, .jsonl (each also as .gz) or .parquet.
-        Default: predictions.csv.
+        The file to write. Its suffix chooses .csv, .jsonl (each also as .gz) or .parquet. `-`
+        is standard output. Default: predictions.csv.
     explain
         Name the columns that weighed most for each flagged flow. Default: false.
     quiet
