@@ -191,7 +191,7 @@ def final_of(**finalists):
         (0.91, 0.004, "defaults", True),
         (0.91, 0.006, "new", True),
         (0.91, 0.02, "new", False),
-        (0.89, 0.02, "defaults", False),  # the objective has the last word
+        (0.89, 0.02, "defaults", True),  # the objective has the last word
     ],
 )
 def test_the_defaults_stay_unless_a_gain_is_beyond_the_noise(score, gain, winner, close):

@@ -47,7 +47,9 @@ class Final:
         """The best by the objective of those that are surely ahead; else the defaults."""
         if not (defaults := self.defaults):
             return max(self.finalists, key=self._merit)
-        ahead = [each for each in self.finalists if self.lead(each) > _SURE]
+        ahead = [
+            each for each in self.finalists if self._scores_better(each) and self.lead(each) > _SURE
+        ]
         return max(ahead, key=self._merit, default=defaults)
 
     @property
@@ -56,19 +58,16 @@ class Final:
         if not self.defaults:
             return None
         leader = max(self.finalists, key=self.lead) if self.winner is self.defaults else self.winner
-        return leader if _SURE / 2 < self.lead(leader) < 2 * _SURE else None
+        # With a lead in the signal, a worse score may be the luck of one seed.
+        settled = self.lead(leader) > 2 * _SURE and self._scores_better(leader)
+        return leader if self.lead(leader) > _SURE / 2 and not settled else None
 
     def standings(self) -> list[Finalist]:
         return sorted(self.finalists, key=lambda f: (f is not self.winner, -self._merit(f)))
 
     def lead(self, finalist: Finalist) -> float:
-        """Over the defaults on the same seeds, in standard errors; none without a better score."""
-        assert self.defaults
-        theirs = self.defaults.results
-        pairs = [(own, theirs[turn]) for turn, own in finalist.results.items() if turn in theirs]
-        if merit(self.metric, sum(own.values[0] - other.values[0] for own, other in pairs)) <= 0:
-            return 0.0
-        sides = ([result.user_attrs["jackknife"] for result in s] for s in zip(*pairs, strict=True))
+        """Of its signal over the defaults', in standard errors."""
+        sides = ([r.user_attrs["jackknife"] for r in side] for side in self._paired(finalist))
         gain, noise = gain_and_noise(*map(np.array, sides))
         return gain / max(noise, 1e-12)
 
@@ -78,6 +77,16 @@ class Final:
             return f"The defaults stay, with {key} {winner.score:.4f}: no gain is beyond the noise."
         against = f", against {defaults.score:.4f} for the defaults" if defaults else ""
         return f"The winner is {title_of(winner.trial)}, with {key} {winner.score:.4f}{against}."
+
+    def _scores_better(self, finalist: Finalist) -> bool:
+        own, theirs = (sum(r.values[0] for r in side) for side in self._paired(finalist))
+        return merit(self.metric, own - theirs) > 0
+
+    def _paired(self, finalist: Finalist) -> list[list[FrozenTrial]]:
+        """Its results and the defaults', on the seeds that both have."""
+        assert self.defaults
+        turns = sorted(finalist.results.keys() & self.defaults.results.keys())
+        return [[each.results[turn] for turn in turns] for each in (finalist, self.defaults)]
 
     def _merit(self, finalist: Finalist) -> float:
         return merit(self.metric, finalist.score)
