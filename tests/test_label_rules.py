@@ -124,7 +124,7 @@ def test_train_evaluate_and_calibrate_take_rules(experiment, store, capsys):
     trained = ids_mlflow.train(**given, method="boosting")
     run = store.get_run(trained.run_id)
     assert run.data.params["dataset"] == "ssh.csv"
-    assert run.inputs.dataset_inputs[0].dataset.name == "ssh.csv training"
+    assert run.inputs.dataset_inputs[0].dataset.name == "ssh.csv"
     assert "data/schema.yaml" in [
         file.path for file in store.list_artifacts(trained.run_id, "data")
     ]

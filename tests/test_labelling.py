@@ -172,9 +172,8 @@ def test_a_calibrated_model_inherits_its_training_rows(coded, experiment):
     assert after.files == before.files == [files.sha256(coded[2])]
 
 
-def test_unknown_training_rows_are_said_to_be_so(coded, experiment, store, capsys, monkeypatch):
+def test_unknown_training_rows_are_said_to_be_so(coded, experiment, store, capsys):
     result, _, data = coded
-    monkeypatch.setattr("ids_mlflow.reporting.score_figures.draw_outcome", lambda *_: None)
     record = Path(mlflow.artifacts.download_artifacts(run_id=result.run_id), "data/trained_on.npz")
     shutil.move(record, "aside")
     try:
