@@ -231,22 +231,6 @@ def rate_with_copies(seeds):
     return table([*zip(titles, *columns, strict=True)])
 
 
-def balancing(seeds):
-    variants = {
-        "defaults": {},
-        "`prior_correction=0`": {"prior_correction": 0},
-        "`balance=undersample`": {"balance": "undersample"},
-    }
-    names = {"test_fpr": "False alarms", "test_accuracy": "Accuracy", "test_macro_f1": "Macro-F1"}
-    means = {
-        title: pd.DataFrame(
-            ids_mlflow.train(**split("UNSW-NB15", seed), **given).metrics for seed in range(seeds)
-        ).mean()
-        for title, given in variants.items()
-    }
-    return f"{percentages(pd.DataFrame(means).T[[*names]].rename(columns=names))}\n\n{runs(seeds)}."
-
-
 def official_files(seeds):
     names = {
         "binary_accuracy": "Binary accuracy",
@@ -257,7 +241,7 @@ def official_files(seeds):
     }
     rows = [["Test file", "`false_alarm_rate`", *names.values(), "Cost"]]
     for dataset, title in (("nsl-kdd", "KDDTest+"), ("kdd99", "KDD99's `corrected`")):
-        for rate in (None, 0.01, 0.02):
+        for rate in (None, 0.02):
             scores = pd.DataFrame(
                 ids_mlflow.train(dataset=dataset, false_alarm_rate=rate, seed=seed).metrics
                 for seed in range(seeds)
@@ -269,4 +253,4 @@ def official_files(seeds):
 
 if __name__ == "__main__":
     parts = [known_attacks, hidden_attacks, benign_flows_alone, contaminated_flows]
-    main("results.md", [*parts, rate_with_copies, balancing, official_files], seeds=3)
+    main("results.md", [*parts, rate_with_copies, official_files], seeds=3)
