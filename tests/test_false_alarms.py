@@ -73,6 +73,14 @@ def test_room_is_left_for_a_new_row_with_many_copies():
     assert not flagged(holding(0.03, odds, novelty, counts=counts), *new_row).any()
 
 
+def test_where_a_few_rows_are_most_of_the_flows_only_clear_alarms_are_raised():
+    benign = np.full(400, -5), np.r_[np.ones(390), 10:20], np.linspace(-9, -3, 400)
+    new = np.array([[-5, -5, -5, -5, 4], [25, 1, 99, 1, 1], [-9, -2, -9, 3, -9]])
+    assert flagged(holding(0.03, *benign), *new).all()
+    lumpy = holding(0.03, *benign, counts=np.r_[np.full(3, 40), np.ones(397, int)])
+    assert flagged(lumpy, *new).tolist() == [False, False, True, True, True]
+
+
 def test_a_sure_model_spends_none_of_the_rate_and_its_score_tells_the_sides_apart():
     rng = np.random.default_rng(0)
     odds, novelty = rng.normal(-20, 2, 5000), rng.uniform(1, 2, 5000)

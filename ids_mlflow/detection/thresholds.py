@@ -9,6 +9,7 @@ from ids_mlflow.errors import DataError
 
 # Above the rounding that differs between a row scored alone and in a batch.
 MARGIN = 1e-3
+STEADY_ALARMS = 10  # so many rows should lie above a threshold, for it to be steady
 _SURELY_BENIGN = log(1e-4)  # the log odds of an attack
 # Beside a backstop: the share of the rate that the classifier's own alarms may take, and the
 # backstop's false alarms for each of novelty's.
@@ -58,6 +59,8 @@ def thresholds(benign: Signals, rate: float) -> np.ndarray:
     floors, prices = [_SURELY_BENIGN, fence(benign.novelty)], [1, 1]
     if has_backstop:
         floors, prices = [own, floors[1], _SURELY_BENIGN], [1, _BACKSTOP_PER_NOVELTY, 1]
+    if _is_lumpy(counts, rate):
+        floors = [own, 2 * benign.novelty.max(), max(0.0, signals[-1].max())][: len(signals)]
     descending = np.sort(signals)[:, ::-1]
     ranks = np.min(
         [
@@ -76,6 +79,15 @@ def thresholds(benign: Signals, rate: float) -> np.ndarray:
     found[0] = min(found[0], own)
     found[1] *= 1 + MARGIN  # a distance may be large
     return found + MARGIN
+
+
+def _is_lumpy(counts: np.ndarray, rate: float) -> bool:
+    """Whether a few rows have so many copies that one new row could break the rate.
+
+    Then no quantile can be trusted, and only clear alarms are raised.
+    """
+    effective_rows = counts.sum() ** 2 / np.square(counts, dtype=float).sum()  # Kish's
+    return bool(effective_rows < min(len(counts) / 2, STEADY_ALARMS / rate))
 
 
 def _first_past_rate(order: np.ndarray, counts: np.ndarray, rate: float, reserve: int) -> float:
