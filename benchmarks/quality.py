@@ -95,7 +95,7 @@ def percentages(means):
 
 
 def runs(seeds):
-    return f"{seeds} seed{'s' * (seeds > 1)}, each with its own fold"
+    return f"{seeds} seeds, each with its own fold" if seeds > 1 else "One seed"
 
 
 def known_attacks(seeds):
@@ -248,7 +248,7 @@ def official_files(seeds):
             ).mean()
             shares = (f"{100 * scores[f'test_{name}']:.1f}" for name in names)
             rows.append([title, rate or "unset", *shares, f"{scores['test_cost']:.3f}"])
-    return f"{table(rows)}\n\nThe mean of {seeds} seed{'s' * (seeds > 1)}."
+    return f"{table(rows)}\n\n" + (f"The mean of {seeds} seeds." if seeds > 1 else "One seed.")
 
 
 if __name__ == "__main__":
