@@ -127,12 +127,3 @@ def test_a_table_without_addresses_is_refused(tmp_path):
     path = saved(traffic.labelled().drop(columns="id.resp_h"), tmp_path / "flows.csv")
     with pytest.raises(DataError, match="no column is the destination address"):
         prepared_from(path, context=60)
-
-
-def test_a_label_that_only_the_test_file_has_is_benign_if_its_flag_says_so(tmp_path):
-    flows = traffic.labelled()
-    flows["detailedlabel"] = flows["label"].replace("Benign", "Web")
-    flows["label"] = np.where(flows["label"] == "Benign", "Benign", "Malicious")
-    test = flows[3000:].replace("Web", "Backup")
-    paths = saved(flows[:3000], tmp_path / "a.csv"), saved(test, tmp_path / "b.csv")
-    assert prepared_from(paths[0], test_data=paths[1]).classes == ["Benign", "Flood", "Scan"]

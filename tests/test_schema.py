@@ -242,6 +242,29 @@ def test_doubt_stops_the_run(columns, said, message, path, tmp_path):
         prepared_from(saved(FLOWS.assign(**columns), path), **said)
 
 
+EARLY = FRAME.index < 60
+LATER = {
+    "a new label on both sides": (DETAILS, DETAILS.replace("Web", "Backup").mask(FIRST, "Backup")),
+    "a benign label on attacks": (DETAILS, DETAILS.mask(FIRST, "Web")),
+    "an attack's label on benign flows": (DETAILS, DETAILS.mask(EARLY & ~ATTACK, "DoS")),
+    "a benign word on attacks": (LABEL.mask(FIRST, "Benign"),) * 2,
+}
+
+
+@pytest.mark.parametrize("name", LATER)
+def test_a_flag_gives_the_side_in_every_file_as_in_evaluate(name, path, tmp_path):
+    for role, labels in zip(("train", "test"), LATER[name], strict=True):
+        flows = FLOWS.assign(label=WORDED, detailedlabel=labels, jitter=RNG.random(ROWS))
+        saved(flows, tmp_path / f"{role}.csv")
+    data, later = tmp_path / "train.csv", tmp_path / "test.csv"
+    prepared = prepared_from(data, test_data=later)
+    for part in (prepared.train, prepared.test):
+        assert (part.y > 0).tolist() == ATTACK[part.rows % ROWS].tolist()
+    detector = detector_from(data)
+    found = predict_labelled(detector, locate(data=str(later)), Labelling.of(detector))
+    assert (found.y > 0).tolist() == ATTACK.tolist()
+
+
 def test_what_0_means_belongs_to_one_column(tmp_path):
     saved(FLOWS.assign(label=FLAG)[:200], tmp_path / "a.csv")
     saved(FLOWS.assign(is_benign=1 - FLAG)[200:], tmp_path / "b.csv")

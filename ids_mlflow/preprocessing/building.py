@@ -58,14 +58,14 @@ def load_table(source: Source, reading: Reading = Reading()) -> Table:
 def _build(dataset: str, files: list[tuple[FlowFile, str]], reading: Reading, folder: Path) -> None:
     """The first rows can mislead. If the whole table shows that they did, it is read again."""
     survey, schema = first_guess(files, reading.stated)
-    mixed = frozenset[str]()
+    overruled = frozenset[tuple[str, bool]]()
     while True:
-        builder = _Builder(survey, schema, mixed, reading)
+        builder = _Builder(survey, schema, overruled, reading)
         builder.write(files, folder)
         found = survey.conclude()
-        if builder.has_read_as(found.schema) and found.mixed == mixed:
+        if builder.has_read_as(found.schema) and found.overruled == overruled:
             break
-        survey, schema, mixed = survey.again(), found.schema, found.mixed
+        survey, schema, overruled = survey.again(), found.schema, found.overruled
     survey.check(found.schema)
     builder.check(files, found.schema)
     builder.save_times(folder, found.schema)
@@ -74,7 +74,11 @@ def _build(dataset: str, files: list[tuple[FlowFile, str]], reading: Reading, fo
 
 class _Builder:
     def __init__(
-        self, survey: Survey, schema: Schema, mixed: frozenset[str], reading: Reading
+        self,
+        survey: Survey,
+        schema: Schema,
+        overruled: frozenset[tuple[str, bool]],
+        reading: Reading,
     ) -> None:
         self.survey, self.schema, self.reading = survey, schema, reading
         stated = reading.stated
@@ -84,7 +88,7 @@ class _Builder:
             self.classes,
             stated.rules,
             worded_columns(schema, stated),
-            lambda label, attack: attack or label_key(label) not in mixed,
+            lambda label, attack: (label_key(label), attack) not in overruled,
         )
         for key in schema.keys(LABEL, FLAG):
             if not schema.columns[key].is_feature:

@@ -206,23 +206,36 @@ def choose_label(
     flags = [c for c in kept if c is not best and (c.key == flag or (c.is_flag and not flag))]
     if not flags:
         return Choice(best.key, notes=(*notes,))
-    sides = _sides_by_label(best, flags[0], counts)
-    vouched = [name for name, (benign, attacks) in sides.items() if name and benign > attacks]
     if {*map(label_word, best.labels)} & (BENIGN_WORDS | VAGUELY_BENIGN):
         return Choice(best.key, flags[0].key, (BENIGN_CLASS,), (*notes,))
     # The column only gives details, so each row's flag says on which side it is.
+    sides = _sides_by_label(best, flags[0], counts)
     mixed = sorted(name for name, rows in sides.items() if name and min(rows))
-    vouched = [] if best.is_attack else sorted({*vouched} - {*mixed})
+    vouched = sorted(name for name, rows in sides.items() if name and not rows[True])
+    vouched = [] if best.is_attack else vouched
     return Choice(best.key, flags[0].key, (BENIGN_CLASS, *vouched), (*notes,), (*mixed,), True)
 
 
-def called_benign(counts: LabelCounts, label: str, flag: str, flag_name: str) -> set[str]:
-    """The labels that the flag calls benign on most of their rows."""
-    named = _Column(label, label, counts.labels[label] - {""}, {})
-    sides = _sides_by_label(
-        named, _Column.of(flag, flag_name, counts.labels[flag], ClassRules()), counts
-    )
-    return {name for name, (benign, attacks) in sides.items() if name and benign > attacks}
+def overruled(
+    counts: LabelCounts, choice: Choice, flag_name: str, rules: ClassRules
+) -> set[tuple[str, bool]]:
+    """The labels that give way to a flag that says otherwise, with whether it says attack there.
+
+    `rules` have what training vouched for. What the user says of a label stands.
+    """
+    if not choice.flag:
+        return set()
+    labels = sorted(filter(rules.is_label, counts.labels[choice.label]))
+    flag = _Column.of(choice.flag, flag_name, counts.labels[choice.flag], rules)
+    rows = _sides_by_label(_Column(choice.label, "", {*labels}, {}), flag, counts)
+    told = bool(rules.benign) and any(map(rules.is_stated, labels))  # so no other is benign
+    contrary = {ATTACK: False} if choice.details and not told else {}
+    contrary[BENIGN] = True
+    return {(label, False) for label in choice.mixed} | {
+        (label, contrary[side])
+        for label, side in zip(labels, rules.sides(labels), strict=True)
+        if side in contrary and rows[label][contrary[side]] and not rules.is_stated(label)
+    }
 
 
 def _sides_by_label(column: _Column, anchor: _Column, counts: LabelCounts) -> dict[str, list[int]]:

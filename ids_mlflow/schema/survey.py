@@ -14,9 +14,9 @@ from ids_mlflow.schema.context import NEEDED, context_names, no_context
 from ids_mlflow.schema.label_columns import (
     Choice,
     LabelCounts,
-    called_benign,
     candidates,
     choose_label,
+    overruled,
 )
 from ids_mlflow.schema.label_reader import no_label_column, too_many_labels, worded_columns
 from ids_mlflow.schema.layout import Layout, layout_named, recognise
@@ -98,7 +98,7 @@ class Findings(NamedTuple):
     schema: Schema
     vouched: list[str]  # the labels that a flag shows to be benign
     notes: list[str]
-    mixed: frozenset[str] = frozenset()  # the labels that give way to a flag that says benign
+    overruled: frozenset[tuple[str, bool]]  # labels, each with the flag that it gives way to
 
 
 class Survey:
@@ -170,8 +170,8 @@ class Survey:
     def conclude(self) -> Findings:
         schema, notes = self.columns(), self.stated.check_columns(self.names)
         columns, vouched = dict(schema.columns), set[str]()
-        mixed = set[str]()
-        for choice in self._choices(schema):
+        choices = self._choices(schema)
+        for choice in choices:
             if columns[choice.label].feature:
                 name = columns[choice.label].name
                 raise SettingsError(f"keep: {name!r} is the label, so it cannot be a feature")
@@ -180,13 +180,14 @@ class Survey:
                     said = self.stated.schema.columns.get(key, Field(key))
                     kind = columns[key].type if said.feature else None
                     columns[key] = Field(columns[key].name, role, kind, said.feature)
-            vouched.update(choice.vouched, self._vouched_later(choice))
-            mixed.update(choice.mixed)
+            # A test file must not decide what a label of training means.
+            is_trained = choice.label in self.training_names
+            vouched.update(v for v in choice.vouched if is_trained or v == BENIGN_CLASS)
             notes += choice.notes
         schema = replace(schema, columns=columns)
         if worded_columns(schema, self.stated):
             vouched.add(BENIGN_CLASS)
-        return Findings(schema, sorted(vouched), notes, frozenset(mixed))
+        return Findings(schema, sorted(vouched), notes, self._overruled(choices, vouched))
 
     def check(self, schema: Schema) -> None:
         """Refuse files that have too few columns in common."""
@@ -238,16 +239,13 @@ class Survey:
             return Field(column.name, IGNORED, why=why)
         return column
 
-    def _vouched_later(self, choice: Choice) -> set[str]:
-        """The labels that training lacks and the flag calls benign, as in `evaluate`."""
-        if not choice.flag:
-            return set()
-        trained, later = LabelCounts(), LabelCounts()
+    def _overruled(self, choices: list[Choice], vouched: set[str]) -> frozenset[tuple[str, bool]]:
+        """In any file, so that validation and test rows get the labels that `evaluate` gives."""
+        counts, rules = LabelCounts(), replace(self.stated.classes(self.layout), vouched=vouched)
         for file in self._files.values():
-            (trained if file.role == "train" else later).update(file.labels)
-        benign = called_benign(later, choice.label, choice.flag, self.names[choice.flag])
-        new = benign - trained.labels[choice.label]
-        return {*filter(self.stated.classes(self.layout).is_label, new)}
+            counts.update(file.labels)
+        found = (overruled(counts, c, self.names[c.flag], rules) for c in choices if c.flag)
+        return frozenset().union(*found)
 
     def _choices(self, schema: Schema) -> list[Choice]:
         """Files with the same candidates are judged together, and those for training first."""
