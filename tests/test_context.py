@@ -74,6 +74,12 @@ def test_a_flow_without_address_or_time_is_not_counted():
     np.testing.assert_equal([*counted(flows)["dst_flow_count_60s"]], [0, np.nan, 1, np.nan, 2])
 
 
+def test_a_time_far_out_of_range_is_no_time():
+    times = ["2024-03-01T10:00:00", "9999-12-31T00:00:00", "0001-01-01T00:00:00"]
+    found = counted(traffic.scan(4, 0).assign(ts=[*times, times[0]]))
+    np.testing.assert_equal([*found["dst_flow_count_60s"]], [0, np.nan, np.nan, 1])
+
+
 def test_other_exporters_names_times_and_refusals():
     columns = {"Start Time": ["2024-03-01 10:00:00", "2024-03-01 10:00:30", "2024-03-01 10:01:10"]}
     columns |= {"SrcAddr": "a", "DstAddr": "b", "Dport": [1, 2, 3], "DstPkts": [5, 0, 0]}

@@ -1,10 +1,12 @@
 """From flows to alerts."""
 
+import gzip
 import json
 import shutil
 import struct
 import subprocess
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -118,6 +120,48 @@ def test_a_scan_and_a_flood_give_few_alerts_and_a_run(model, experiment, store, 
     assert alerts() == before
 
 
+@pytest.mark.parametrize("event", ["a broken line", "a hole", "dated names"])
+def test_a_scan_stays_one_episode_with_all_its_flows(event, model, experiment, tmp_path):
+    scan = traffic.scan(600, 9000)
+    log = traffic.conn_log(scan[:200], tmp_path / "conn.log")
+    watch = partial(ids_mlflow.watch, model=model.model_uri, data=log, follow=False)
+    watch()
+    if event == "a broken line":
+        log.write_text(log.read_text() + "broken\n")
+        watch()
+        append(log, scan[200:400])
+    elif event == "a hole":  # its writer does not append, and so keeps its position
+        log.write_bytes(b"")
+        with log.open("r+b") as stream:
+            stream.seek(1_000_003)
+            stream.write(traffic.lines(scan[200:400]).encode())
+    else:
+        log.rename("conn.2024-03-01-10-00-00.log")
+        traffic.conn_log(scan[200:400], tmp_path / "conn.2024-03-01-11-00-00.log")
+        traffic.conn_log(traffic.scan(50, 9000, "192.0.2.1"), tmp_path / "conn-2.log")
+        traffic.conn_log(scan[:0], log)
+    append(log, scan[400:])
+    assert watch().metrics["rows/scored"] == 400
+    assert flows_told(alerts()) == flagged(model.detector, scan)
+    assert len(alerts(status="new", **{"class": "Scan"})) == 1
+
+
+def test_a_packed_log_needs_no_last_line_end(model, experiment, tmp_path):
+    (tmp_path / "a.gz").write_bytes(gzip.compress(DAY[:9].to_csv(index=False).rstrip().encode()))
+    result = ids_mlflow.watch(model=model.model_uri, data="a.gz", follow=False)
+    assert result.metrics["rows/scored"] == 9
+
+
+def test_the_end_of_a_pipe_tells_of_every_flow(model, tmp_path):
+    flood = traffic.flood(900, 9800)
+    with open_journal(None, tmp_path / "alerts") as journal:
+        watcher = Watcher(Model(model.detector, "uri"), journal, Schema(), AllowList(), 300)
+        for at in range(20):
+            watcher.add([frame_chunk(flood[at : at + 1 if at < 19 else None])])
+        watcher.stop(for_good=True)
+    assert flows_told(alerts(tmp_path / "alerts")) == flagged(model.detector, flood)
+
+
 def test_allowed_sources_are_counted_and_a_high_share_is_named(
     model, experiment, store, tmp_path, capfd
 ):
@@ -192,6 +236,7 @@ ATTACKS = {
     "sweep": [("a", str(n)) for n in range(300)],
     "spoofed flood": [(str(n), "t") for n in range(2500)],
     "botnet": [(str(n % 40), "t") for n in range(2500)],
+    "a source that others join": [("a", "t")] * 2 + [(str(n), "t") for n in range(20)],
     "no addresses": [(None, None)] * 300,
 }
 
@@ -258,6 +303,7 @@ def test_flows_without_addresses_are_grouped_by_class(other, tmp_path):
 def test_a_champion_that_cannot_read_the_flows_is_not_taken(model, other, tmp_path):
     with open_journal(None, tmp_path / "alerts") as journal:
         watcher = Watcher(Model(model.detector, "old"), journal, Schema(), AllowList(), 300)
+        watcher.take(Model(other, "too early to tell"))
         watcher.add([frame_chunk(DAY[:9])])
         with pytest.raises(DataError, match="lacks the columns"):
             watcher.take(Model(other, "new"))

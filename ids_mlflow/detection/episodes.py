@@ -98,7 +98,8 @@ class Episodes:
                 del self._of_source[kind, episode.source]
                 episode.sources = {str(episode.source): [episode.flows, episode.first]}
                 episode.by, episode.source, episode.recent = TARGET, None, episode.flows
-                self._begun[id(episode)] = episode, flow.row
+                if episode.alerts < 2:  # the third is for its end
+                    self._begun[id(episode)] = episode, flow.row
         if episode is None:
             if source is not None and max(len(self._of_source), len(self._on_target)) < MAX_OPEN:
                 return self._begin(Episode(kind, SOURCE, source, target, flow.seconds), flow)

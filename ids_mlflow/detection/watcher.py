@@ -1,6 +1,7 @@
 """From chunks to alerts. Alerts, position, context and episodes are saved as one."""
 
 import json
+import sys
 import time
 from collections import Counter
 from dataclasses import replace
@@ -44,14 +45,16 @@ class Watcher:
         self._journal, self._stated, self._allow, self._window = journal, stated, allow, window
         self._lines: list[bytes] = []
         self._last: Chunk | None = None
-        self._last_flow, self._last_time = time.monotonic(), 0.0
+        self._last_flow = time.monotonic()
         self._context = Context(Schema())
+        self._first_model = model
         self.take(model)
         saved = self._restore_episodes()
         flows = np.frombuffer(b"".join(journal.read("context/")), FLOW)
         self._context.count(flows[len(flows) - saved.get("in_context", 0) :])
         self._context.clock = Clock(**saved.get("context_clock", {}))
         self._context.counted = self._saved = saved.get("counted", 0)
+        self._last_time: float = saved.get("last_time", 0.0)
 
     @property
     def marks(self) -> list[Mark]:
@@ -78,9 +81,15 @@ class Watcher:
         doubtful: bool = False,
     ) -> None:
         """Score a block. If it is `doubtful`, it may be a log of another kind, and is refused."""
-        chunks = [*named(chunks, self.schema)]
-        for chunk in filter(len, chunks):
-            _check(self.model.detector, self.schema, chunk, doubtful)
+        try:
+            chunks = self._readable(self.model, chunks, doubtful)
+        except DataError as error:
+            if self._last or self.model is self._first_model:
+                raise
+            # It was taken before there was a flow to try it on.
+            chunks = self._readable(self._first_model, chunks, doubtful)
+            say(f"Back to the first model, as {self.model.uri} cannot read these flows: {error}")
+            self.take(self._first_model)
         if first:
             self._context.clock.at_new_file = self._clock.at_new_file = True
         for chunk in chunks:
@@ -96,15 +105,23 @@ class Watcher:
         if self._lines:
             self._commit()
 
-    def stop(self) -> None:
-        """Tell how far the open episodes have come. They go on after a restart."""
+    def stop(self, for_good: bool) -> None:
+        """Tell how far the open episodes have come. Unless `for_good`, they go on at a restart."""
         # An interrupt may have come in the middle of a block, which then is read again.
         self._journal.deliver()
         saved = self._restore_episodes()
-        lines = [alert(episode, "update") for episode in self._episodes.interim()]
+        due = self._episodes.ended(sys.maxsize) if for_good else self._episodes.interim()
+        lines = [alert(episode, "end" if for_good else "update") for episode in due]
         saved["episodes"] = [*map(vars, self._episodes.ongoing)]
         self._journal.commit({"watcher": json.dumps(saved).encode()}, b"".join(lines))
         self.counts["alerts"] += len(lines)
+
+    def _readable(self, model: Model, chunks: list[Chunk], strict: bool) -> list[Chunk]:
+        schema = as_scored(model.detector.origin.schema, self._stated)
+        chunks = [*named(chunks, schema)]
+        for chunk in filter(len, chunks):
+            _check(model.detector, schema, chunk, strict)
+        return chunks
 
     def _score(self, chunk: Chunk) -> None:
         detector, ends = self.model.detector, Ends(chunk, self.schema)
@@ -124,7 +141,8 @@ class Watcher:
         self.counts["allowed"] += int(allowed.sum())
         rows = flagged[~allowed]
         self.drift.add(Flows(flows.values[scored], flows.columns), tally)
-        if warning := self.drift.warning(np.isin(np.flatnonzero(scored), rows)):
+        alerting = np.isin(np.flatnonzero(scored), rows)
+        if warning := self.drift.warning(alerting):
             self.warning = warning
             say(warning)
         seconds = self._seconds(ends)
@@ -133,7 +151,7 @@ class Watcher:
             np.array(detector.classes, object)[answer["prediction"][rows]],
             sources.filter(~allowed).to_numpy(zero_copy_only=False),
             ends.addresses(DESTINATION).take(rows).to_numpy(zero_copy_only=False),
-            self._clock.advance(seconds)[rows],
+            self._clock.advance(seconds[scored])[alerting],  # a broken line has no time to go by
             seconds[rows],
             answer["attack_score"][rows],
         ]
@@ -176,6 +194,7 @@ class Watcher:
             "watcher": {
                 "episodes": [*map(vars, self._episodes.ongoing)],
                 "clock": vars(self._clock),
+                "last_time": self._last_time,
                 "context_clock": vars(context.clock),
                 "counted": context.counted,
                 "in_context": len(context.flows),

@@ -11,6 +11,8 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
+from io import BufferedReader, FileIO
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -84,6 +86,28 @@ class Log:
         self.handle = self.parser = None
 
 
+class _Written(FileIO):
+    """A file less the zeros that lead it when its writer keeps its position past a truncation."""
+
+    def __init__(self, handle: int) -> None:
+        super().__init__(handle, closefd=False)
+        self._start = super().seek(0)
+        if self.read(4) == bytes(4):
+            with suppress(AttributeError, OSError):  # not every system can jump a hole
+                self._start = super().seek(0, os.SEEK_DATA)
+            super().seek(self._start)
+            while (block := self.read(_HEAD_BYTES)) and not block.lstrip(b"\0"):
+                self._start += len(block)
+            self._start += len(block) - len(block.lstrip(b"\0"))
+        self.seek(0)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET, /) -> int:
+        return super().seek(offset + self._start * (whence == os.SEEK_SET), whence) - self._start
+
+    def tell(self) -> int:
+        return super().tell() - self._start
+
+
 def is_one_file(place: str) -> bool:
     """It need not exist yet."""
     path = Path(place).expanduser()
@@ -145,7 +169,7 @@ class Follower:
                     return
                 if (mark := self._mark_of(log, stream, head)) is None:
                     break
-                read = self._lines if is_lines else self._whole
+                read = partial(self._lines, packed) if is_lines else self._whole
                 for chunks, after in read(log, stream, head, mark):
                     yield chunks, after, not mark.offset
                     mark = self._marks[after.id] = after
@@ -177,7 +201,7 @@ class Follower:
                 files |= {p.name: p for p in path.parent.iterdir() if p.name.startswith(stem)}
         else:
             _, files, named = files_under(place)
-        rotated = re.compile(re.escape(path.name) + r"[.-]\d[\d_-]*(\.(gz|bz2|xz|zstd?))?")
+        rotated = _rotated_names(path)
         for name, file in files.items():
             is_own = (
                 file.name.startswith(self._own.name) and file.parent.resolve() == self._own.parent
@@ -201,8 +225,7 @@ class Follower:
             except PermissionError as error:
                 raise DataError(f"{log.name}: cannot be read ({error.strerror})") from error
         # Buffered anew each time, or bytes from before a truncation would be read again.
-        with open(log.handle, "rb", closefd=False) as raw:
-            raw.seek(0)
+        with BufferedReader(_Written(log.handle)) as raw:
             packed = is_packed(raw.peek(10))
             with unpacking(log.path, raw) as stream:
                 yield stream, packed
@@ -228,7 +251,7 @@ class Follower:
         return Mark(family, header=next(headers, b""))
 
     def _lines(
-        self, log: Log, stream: IO[bytes], head: bytes, mark: Mark
+        self, packed: bool, log: Log, stream: IO[bytes], head: bytes, mark: Mark
     ) -> Iterator[tuple[list[Chunk], Mark]]:
         stream.seek(mark.offset)
         while True:
@@ -236,6 +259,8 @@ class Follower:
             at_end = len(block) < BLOCK_BYTES
             block += b"" if at_end else stream.readline(MAX_LINE_BYTES + 1)
             lines, chunks = whole_lines(log.name, block, first=not mark.offset), []
+            if packed and at_end and (lines or mark.offset):
+                lines = block  # no line end will come
             self.skipped.pop(log.name, None)
             if at_end := at_end or lines != block:
                 if block[len(lines) :].strip():
@@ -278,6 +303,13 @@ class Follower:
             # A capture that grows gives its flows in another order, so those go by their time.
             whole = replace(whole, rows=0 if until else rows, until=until)
         yield [], replace(whole, inode=log.stat.st_ino, read_at=log.stamp)
+
+
+def _rotated_names(log: Path) -> re.Pattern[str]:
+    """A number or date follows the name, or a date precedes the suffix: x-2.log is another log."""
+    stem, suffix = re.escape(log.stem), re.escape(log.suffix)
+    dated = rf"[._-]\d[\dT:._-]{{7,}}{suffix}"
+    return re.compile(rf"{stem}({suffix}[.-]\d[\d_-]*|{dated})(\.(gz|bz2|xz|zstd?))?")
 
 
 def _moved(mark: Mark, head: bytes, offset: int, tail: bytes) -> Mark:

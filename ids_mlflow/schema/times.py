@@ -61,7 +61,8 @@ def read_times(
     captured = times.dt.year == layout.office_clock_year
     if times[captured].dt.hour.max() <= 12 and not text.str.contains("[Mm]").any():
         times += pd.to_timedelta(12 * (captured & (times.dt.hour < _FIRST_WORKING_HOUR)), unit="h")
-    seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
+    epoch = pd.Timestamp(0, tz="UTC").as_unit("us")  # nanoseconds reach only to the year 2262
+    seconds = (times - epoch).dt.total_seconds().to_numpy()
     return Times(seconds[which], bool(text.dropna()[:1000].str.contains(_ZONE).any()))
 
 

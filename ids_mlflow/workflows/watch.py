@@ -75,7 +75,7 @@ def watch(
                 if _take_successor(champion, watcher, curves) and follower:
                     follower.retry()
                 curves.log(INTERVAL)
-        watcher.stop()
+        watcher.stop(for_good=not state)
         curves.log()
         # The shares stay as they were in the curves.
         metrics = metrics_of(watcher.tally) | watcher.counts
@@ -149,11 +149,13 @@ class _Curves:
         self.note_model()
 
     def note_model(self) -> None:
-        model = self._watcher.model
+        model = self._noted = self._watcher.model
         self._run.tags({"ids.model": model.uri, "ids.model_version": model.version})
 
     def log(self, interval: float = 0) -> None:
         watcher = self._watcher
+        if watcher.model is not self._noted:
+            self.note_model()
         if time.monotonic() - self._last >= min(interval, 1 + self._step):
             version = {"model_version": int(watcher.model.version)} if watcher.model.version else {}
             self._run.metrics({**watcher.drift.metrics(), **watcher.counts, **version}, self._step)
@@ -172,6 +174,5 @@ def _take_successor(champion: Champion, watcher: Watcher, curves: _Curves) -> bo
     except DataError as error:
         say(f"Keeping the model, as {model.uri} cannot read these flows: {error}")
         return False
-    curves.note_model()
     say(f"Now watching with {model.uri}")
     return True
