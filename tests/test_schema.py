@@ -247,7 +247,6 @@ LATER = {
     "a new label on both sides": (DETAILS, DETAILS.replace("Web", "Backup").mask(FIRST, "Backup")),
     "a benign label on attacks": (DETAILS, DETAILS.mask(FIRST, "Web")),
     "an attack's label on benign flows": (DETAILS, DETAILS.mask(EARLY & ~ATTACK, "DoS")),
-    "a benign word on attacks": (LABEL.mask(FIRST, "Benign"),) * 2,
 }
 
 
@@ -263,6 +262,12 @@ def test_a_flag_gives_the_side_in_every_file_as_in_evaluate(name, path, tmp_path
     detector = detector_from(data)
     found = predict_labelled(detector, locate(data=str(later)), Labelling.of(detector))
     assert (found.y > 0).tolist() == ATTACK.tolist()
+
+
+def test_a_noisy_flag_does_not_overrule_a_whole_label(path):
+    prepared = prepared_from(saved(FRAME.assign(is_attack=FLAG.mask(FRAME.index < 4, 1)), path))
+    assert (prepared.classes, prepared.encoder.names_) == (CLASSES, FEATURES)
+    assert prepared.report["notes"] == ["label and is_attack disagree on 3 rows"]
 
 
 def test_what_0_means_belongs_to_one_column(tmp_path):

@@ -223,14 +223,13 @@ def overruled(
 
     `rules` have what training vouched for. What the user says of a label stands.
     """
-    if not choice.flag:
+    if not (choice.flag and choice.details):
         return set()
     labels = sorted(filter(rules.is_label, counts.labels[choice.label]))
     flag = _Column.of(choice.flag, flag_name, counts.labels[choice.flag], rules)
     rows = _sides_by_label(_Column(choice.label, "", {*labels}, {}), flag, counts)
     told = bool(rules.benign) and any(map(rules.is_stated, labels))  # so no other is benign
-    contrary = {ATTACK: False} if choice.details and not told else {}
-    contrary[BENIGN] = True
+    contrary = {BENIGN: True} | ({} if told else {ATTACK: False})
     return {(label, False) for label in choice.mixed} | {
         (label, contrary[side])
         for label, side in zip(labels, rules.sides(labels), strict=True)

@@ -16,8 +16,6 @@ from ids_mlflow.schema.classes import ATTACK, BENIGN, ClassRules
 from ids_mlflow.schema.label_columns import in_words
 from ids_mlflow.schema.label_rules import LabelRules
 from ids_mlflow.schema.labels import (
-    ATTACK_WORDS,
-    BENIGN_WORDS,
     TRUTH_WORDS,
     label_key,
     label_word,
@@ -68,12 +66,6 @@ class LabelReader:
         # An attack of unknown kind is an attack. A 0 may only mean that nobody has looked.
         if not self.classes.is_label(label) or label_word(label) == "none":
             return side == ATTACK and label_word(label) in ("unknown", "none")
-        if (
-            side == ATTACK
-            and label_word(flag) in ATTACK_WORDS
-            and label_word(label) in BENIGN_WORDS
-        ):
-            return True
         return not self.holds(label, side == ATTACK)
 
     def _blank(self, labels: list[str]) -> np.ndarray:
