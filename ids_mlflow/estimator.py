@@ -227,7 +227,7 @@ def _benign(y: np.ndarray, given: dict[str, Any]) -> dict[str, Any]:
     """Where no label is known as benign, 0 is. Any will do if no answer depends on it."""
     labels = [tidy_label(str(label)) for label in np.unique(y)]
     if len(labels) < 2 and given.get("task") != "anomaly":
-        raise InvalidInput("y has one class; training needs benign flows and attacks")
+        raise InvalidInput("y has one class; give benign flows and attacks, or task=anomaly")
     if given.keys() & {"benign", "label_map", "schema"} or BENIGN in ClassRules().sides(labels):
         return {}
     matters = given.get("task") in ("binary", "anomaly") or "false_alarm_rate" in given

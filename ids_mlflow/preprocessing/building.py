@@ -141,7 +141,9 @@ class _Builder:
     def check(self, files: list[tuple[FlowFile, str]], schema: Schema) -> None:
         for number, (file, _) in enumerate(files):
             if number not in self.labelled and self.reading.stated.needs_label_column:
-                raise DataError(f"{file.name}: no row has a label; give some with label_rules=FILE")
+                raise DataError(
+                    f"{file.name}: no row has a label; give label_rules=FILE or task=anomaly"
+                )
         features = {key: column for key, column in schema.columns.items() if column.is_feature}
         if not features:
             raise DataError(
