@@ -7,7 +7,6 @@ import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 
 import mlflow
 import numpy as np
@@ -136,7 +135,8 @@ def training():
     from ids_mlflow.classifiers.base import Training
     from ids_mlflow.classifiers.cnn.loop import train_network
 
-    stages = first_stages({"dataset": "nsl-kdd", "split": "random"}).with_imager()
+    like_the_peer = {"network": "conv3", "planes": False}
+    stages = first_stages({"dataset": "nsl-kdd", "split": "random", **like_the_peer}).with_imager()
     prepared, imager = stages.prepared, stages.imager
     train, val = (
         (imager.transform(prepared.features(part.rows)), part.y)
@@ -146,7 +146,7 @@ def training():
     for count in (1, 10):
         epochs, settings = [], replace(stages.settings, epochs=count)
         task = Training(prepared, prepared.balanced, settings, on_epoch=epochs.append)
-        ours = best_of(1, partial(train_network, task, imager))
+        ours = best_of(1, partial(train_network, task, imager.transform))
         goal = max(epoch.metrics["val_accuracy"] for epoch in epochs)
         start = time.perf_counter()
         found = plain.fit_until(plain.network(imager.shape_), train, val, goal, 15)
@@ -155,34 +155,6 @@ def training():
         name = f"`fit`, {found['accuracy']:.2%} after epoch {found['epochs']}"
         rows.append(beside(work, name, theirs, ours, found["accuracy"] >= goal))
     return table(rows)
-
-
-def sweep():
-    ours, parent = launch("sweep", config="sweeps/gabor.yaml", dataset="nsl-kdd", workers=2)
-    theirs, found = peer("sweep", 30)
-    again = [
-        ids_mlflow.train(dataset="nsl-kdd", seed=seed, **found["settings"]).metrics
-        for seed in (1, 2)
-    ]
-    scores = parent.data.metrics
-    states = pd.read_csv(
-        mlflow.artifacts.download_artifacts(run_id=parent.info.run_id, artifact_path="trials.csv")
-    )["state"]
-    row = beside(
-        "30 Gabor trials on NSL-KDD; ours with `workers=2`, its final and its winner",
-        "a plain Optuna loop",
-        theirs.seconds,
-        ours.seconds,
-    )
-    return (
-        f"{table([SIDE_BY_SIDE, row])}\n\nOurs pruned {(states == 'pruned').sum()} trials. "
-        "Validation macro-F1 when trained in full, "
-        f"as the mean of seeds 1 and 2: our winner {scores['final/winner_macro_f1']:.4f}, "
-        "the plain loop's winner "
-        f"{fmean(m['val_macro_f1'] for m in again):.4f}, "
-        f"the defaults {scores['final/defaults_macro_f1']:.4f}. "
-        f"The plain loop's best single trial had {found['best']:.4f}."
-    )
 
 
 def scoring():

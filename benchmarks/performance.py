@@ -33,7 +33,6 @@ if __name__ == "__main__":
             peers.imaging,
             peers.training,
             peers.balancing,
-            peers.sweep,
             training_runs.memory_over_trials,
             peers.scoring,
             training_runs.scale,

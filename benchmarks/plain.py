@@ -1,4 +1,4 @@
-"""The usual way, with pandas, imbalanced-learn, cv2, Keras and Optuna.
+"""The usual way, with pandas, imbalanced-learn, cv2 and Keras.
 
 They borrow our feature layout and our network's layer sizes, and nothing else.
 Run as `python -m benchmarks.plain <function> <arguments>`; each prints one line of JSON.
@@ -106,53 +106,6 @@ def pipeline(goal):
     with mlflow.start_run():
         mlflow.keras.log_model(model, name="model", pip_requirements=["keras"])
     return found
-
-
-def sweep(trials):
-    """Each trial reads, images and trains to the end, with our rows, batch size and schedule."""
-    import keras
-    import optuna
-    from sklearn.metrics import f1_score
-
-    from ids_mlflow.workflows.stages import first_stages
-
-    ours = first_stages({"dataset": "nsl-kdd"})
-    rows, balanced, val = (
-        part.rows for part in (ours.prepared.train, ours.prepared.balanced, ours.prepared.val)
-    )
-
-    def objective(trial):
-        kernels = bank(
-            trial.suggest_categorical("gabor_kernel_size", [3, 5, 7]),
-            trial.suggest_float("gabor_wavelength", 2, 12, log=True),
-            trial.suggest_float("gabor_orientation", 0, 180),
-            trial.suggest_float("gabor_aspect_ratio", 0.3, 2, log=True),
-            trial.suggest_float("gabor_sigma", 0.3, 3, log=True),
-            trial.suggest_float("gabor_phase", -90, 90),
-            trial.suggest_categorical("gabor_orientations", [1, 2, 4]),
-        )
-        X, y = read_nsl_kdd()
-        X[:, :38] = np.log1p(X[:, :38])  # the numeric columns come first
-        X[:, :38] = (X[:, :38] - X[rows, :38].mean(axis=0)) / (X[rows, :38].std(axis=0) + 1e-9)
-        X = X.clip(-12, 12)
-        images = images_one_by_one(X, DeepInsight().fit(X[rows]), kernels)
-        images /= images[rows].std()
-        keras.backend.clear_session()
-        steps = ours.settings.epochs * len(balanced) // 256
-        rate = keras.optimizers.schedules.CosineDecay(
-            3e-4, 0.9 * steps, warmup_target=0.006, warmup_steps=steps // 10
-        )
-        model = network(images.shape[1:], keras.optimizers.Adam(rate))
-        model.fit(
-            images[balanced], y[balanced], batch_size=256, epochs=ours.settings.epochs, verbose=0
-        )
-        return f1_score(
-            y[val], model.predict(images[val], verbose=0).argmax(axis=1), average="macro"
-        )
-
-    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
-    study.optimize(objective, int(trials))
-    return {"best": study.best_value, "settings": study.best_params}
 
 
 def score(model_folder, path):

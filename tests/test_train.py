@@ -190,7 +190,7 @@ def test_the_launcher_and_a_server_from_preprocess_to_train_on_another_machine(
         "train", "two", f"from_run={first}", "epochs=1", "dense_widths=32,16", "gabor_sigma=1"
     )
     logged = MlflowClient(server).get_run(run_id_in(done.stdout))
-    assert logged.info.status == "FINISHED" and logged.info.run_name == "gabor on kdd99"
+    assert logged.info.status == "FINISHED" and logged.info.run_name == "gabor on my flows.csv"
     assert (logged.data.params["task"], logged.data.tags["ids.from_run"]) == ("binary", first)
     assert logged.data.tags["ids.version.tensorflow"] and logged.inputs.dataset_inputs
     assert MlflowClient(server).list_artifacts(logged.info.run_id, "test")
