@@ -42,8 +42,7 @@ class Boosting(Tabular):
     def _fit(
         self, X: np.ndarray, y: np.ndarray, weights: np.ndarray, seed: int, **parameters: Any
     ) -> None:
-        self.booster_ = trees.boost(X, y, weights, seed=seed, **parameters)
+        self.booster_ = trees.boost_on_hard_rows(X, y, weights, seed=seed, **parameters)
 
     def _logits(self, X: np.ndarray) -> np.ndarray:
-        margins = trees.margins(self.booster_, X)
-        return margins if margins.ndim == 2 else np.column_stack([np.zeros_like(margins), margins])
+        return trees.as_logits(trees.margins(self.booster_, X))

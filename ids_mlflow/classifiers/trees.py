@@ -2,11 +2,17 @@
 
 import json
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from ids_mlflow._utils.parallel import cores
+
+_SAMPLE_ROWS, _SAMPLE_SHARE = 10_000, 0.05  # drawn however easy they are, evenly from the classes
+_HARD = 0.05  # a row whose error is so much above the typical one is always drawn
+_TYPICAL = 0.2  # at most
 
 
 def requirements() -> list[str]:
@@ -22,13 +28,52 @@ def requirements() -> list[str]:
 def boost(
     X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, n_estimators: int, **parameters: Any
 ) -> Any:
+    return _finished(_grown(None, X, y, weights, n_estimators, parameters), X)
+
+
+def boost_on_hard_rows(
+    X: np.ndarray, y: np.ndarray, weights: np.ndarray, n_estimators: int, **parameters: Any
+) -> Any:
+    """In stages, each on the rows that are still wrong or doubtful and a sample of the others.
+
+    A row weighs the inverse of its chance, so the expected gradient stays. XGBoost's own sampling
+    saves no time, as it still goes through all rows in every round.
+    """
+    sizes, rng = np.bincount(y), np.random.default_rng(parameters["seed"])
+    least = (max(_SAMPLE_ROWS, _SAMPLE_SHARE * len(y)) / len(sizes) / sizes)[y]
+    chances, booster, so_far = 2 * least, None, None
+    ends = [end for end in (10, 25, *range(50, n_estimators, 50)) if end < n_estimators]
+    for start, end in pairwise([0, *ends, n_estimators]):
+        drawn = np.flatnonzero(rng.random(len(y)) < chances)
+        own = weights[drawn] / np.minimum(chances[drawn], 1)
+        booster = _grown(booster, X[drawn], y[drawn], own, end - start, parameters)
+        if end < n_estimators:
+            so_far = margins(booster, X, iteration_range=(start, end), base_margin=so_far)
+            errors = 1 - softmax(as_logits(so_far), axis=1)[np.arange(len(y)), y]
+            # After a few rounds no row is sure yet, so the typical error is not held against any.
+            chances = least + np.maximum(errors - min(np.median(errors), _TYPICAL), 0) / _HARD
+    return _finished(booster, X)
+
+
+def _grown(
+    booster: Any,
+    X: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+    rounds: int,
+    parameters: dict[str, Any],
+) -> Any:
     import xgboost
 
-    parameters |= {"objective": "binary:logistic", "nthread": cores()}
+    parameters = parameters | {"objective": "binary:logistic", "nthread": cores()}
     if (classes := int(y.max()) + 1) > 2:
         parameters |= {"objective": "multi:softprob", "num_class": classes}
     rows = xgboost.QuantileDMatrix(X, y, weight=weights, nthread=cores())
-    model = json.loads(xgboost.train(parameters, rows, n_estimators).save_raw("json"))
+    return xgboost.train(parameters, rows, rounds, xgb_model=booster)
+
+
+def _finished(booster: Any, X: np.ndarray) -> Any:
+    model = json.loads(booster.save_raw("json"))
     _centre_splits(model["learner"]["gradient_booster"]["model"]["trees"], X)
     return restore(json.dumps(model).encode())
 
@@ -41,8 +86,13 @@ def restore(model: bytes) -> Any:
     return booster
 
 
-def margins(booster: Any, X: np.ndarray) -> np.ndarray:
-    return booster.inplace_predict(X, predict_type="margin", validate_features=False)
+def margins(booster: Any, X: np.ndarray, **options: Any) -> np.ndarray:
+    return booster.inplace_predict(X, predict_type="margin", validate_features=False, **options)
+
+
+def as_logits(margins: np.ndarray) -> np.ndarray:
+    """Of two classes, XGBoost gives the second one's log odds alone."""
+    return margins if margins.ndim == 2 else np.column_stack([np.zeros_like(margins), margins])
 
 
 def _centre_splits(trees: list[dict[str, Any]], X: np.ndarray) -> None:

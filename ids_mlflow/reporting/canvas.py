@@ -37,7 +37,7 @@ def figure(path: Path, width: float, height: float, pdf: bool = False) -> Iterat
     width = max(width, _WIDE * height)
     with styled():
         drawing = Figure(
-            (width, height), layout="constrained", dpi=200 if width * height < 150 else 100
+            (width, height), layout="constrained", dpi=150 if width * height < 150 else 100
         )
         yield drawing
         drawing.savefig(path, pil_kwargs={"compress_level": 1})

@@ -212,7 +212,8 @@ class Settings:
     )
     epochs: int = _training(
         10,
-        "The last is kept, unless an earlier one is clearly better on validation.",
+        "The last is kept, unless an earlier one is clearly better on validation. "
+        "Long epochs that gain nothing skip to the last two of a cosine schedule.",
         limits=(1, 10_000),
     )
     batch_size: int = _training(256, "Rows per step.", limits=(1, 65_536))
@@ -223,6 +224,9 @@ class Settings:
         4000,
         "Steps per epoch at most: the next epoch goes on where this one stopped.",
         limits=(1, inf),
+    )
+    importance_sampling: bool = _training(
+        True, "After the first epoch, draw rows that are learnt less often, and weigh them more."
     )
     learning_rate: float = _training(0.004, "Adam's, at its peak.", limits=(1e-7, 1000))
     schedule: str = _training(

@@ -12,6 +12,7 @@ _PAPERS = {
     "weight_decay": 0.0,
     "beta_2": 0.999,
     "label_smoothing": 0.0,
+    "importance_sampling": False,
     "planes": False,
     "backstop": False,
     "prior_correction": 0.0,

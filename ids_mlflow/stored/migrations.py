@@ -77,7 +77,7 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
 }
 # By format, patterns for the settings that came with it.
 _NEW_SETTINGS = {
-    2: """context contamination method__* planes beta_2 label_smoothing prior_correction
+    2: """context contamination method__* planes importance_sampling beta_2 label_smoothing prior_correction
     backstop""".split()
 }
 # By a setting and its default, what format 1 may have had in its place.

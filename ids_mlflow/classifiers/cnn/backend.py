@@ -6,6 +6,7 @@ import random
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from unittest.mock import patch
 
 import numpy as np
@@ -36,7 +37,7 @@ with (
     DEVICE = "GPU" if tf.config.list_logical_devices("GPU") else "CPU"
 
 while_visiting(errors_only, "tensorflow", "absl")
-_training = threading.RLock()
+_training, _trainings = threading.RLock(), count()
 
 
 @contextmanager
@@ -47,7 +48,8 @@ def seeded(seed: int) -> Iterator[None]:
             f"Keras runs on {backend} in this process, and the CNN needs TensorFlow; "
             "use the command line or a new process, or method=boosting"
         )
-    gc.collect()  # the graphs of the last training
+    if next(_trainings):
+        gc.collect()  # the graphs of the last one
     with (
         _training,
         random_states_kept(),

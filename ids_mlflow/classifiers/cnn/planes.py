@@ -1,11 +1,12 @@
 """Three views of a row. The imager draws each, and the images are stacked as channels."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 from scipy.special import xlogy
 
+from ids_mlflow._utils.parallel import cores, ordered_map
 from ids_mlflow.classifiers.cnn.cells import CellFinder
 
 _CELLS = 1024  # quantiles of a feature at most
@@ -28,7 +29,9 @@ class Planes:
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """On distinct training rows. Class 0 is benign."""
         weights = 1 / np.sqrt(np.bincount(y)[y])  # so that a rare attack gets cells of its own
-        edges, values = zip(*(_cells(x, y == 0, weights) for x in X.T), strict=True)
+        cells = partial(_cells, benign=y == 0, weights=weights)
+        columns = map(np.ascontiguousarray, X.T)
+        edges, values = zip(*ordered_map(cells, columns, cores()), strict=True)
         self.edges_, self.values_ = np.concatenate(edges), np.hstack(values, dtype=np.float32)
         return self
 
@@ -46,7 +49,7 @@ class Planes:
 
 def _cells(x: np.ndarray, benign: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One feature's edges and values."""
-    distinct, which = np.unique(x, return_inverse=True)
+    which = (distinct := np.unique(x)).searchsorted(x)  # faster than `return_inverse`
     mass = np.bincount(which, weights)
     quantile = ((np.cumsum(mass) - mass / 2) / mass.sum() * _CELLS).astype(int)
     _, first, cell_of = np.unique(quantile, return_index=True, return_inverse=True)
