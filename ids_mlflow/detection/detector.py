@@ -70,6 +70,9 @@ class Detector:
 
     def predict(self, frame: pd.DataFrame, explain: bool = False) -> pd.DataFrame:
         """A row per flow: `prediction`, `attack_score`, further columns that apply, and `note`."""
+        return pd.DataFrame(self.predict_columns(frame, explain), frame.index, copy=False)
+
+    def predict_columns(self, frame: pd.DataFrame, explain: bool = False) -> dict[str, np.ndarray]:
         chunk = frame_chunk(frame, self.origin.schema)
         # Not a table of another layout, but records that are nearly empty, such as `{}`.
         chunk.sparse |= 2 * len(chunk.cells) < len(self.needed)
@@ -79,7 +82,7 @@ class Detector:
         columns["prediction"] = np.array(self.answers, object)[columns["prediction"]]
         columns["note"] = np.full(len(frame), "", object)
         columns["note"][[*notes]] = [*notes.values()]
-        return pd.DataFrame(columns, frame.index, copy=False)
+        return columns
 
     def answer(
         self, flows: Flows, unscored: Collection[int], explain: bool = False, threads: int = 1

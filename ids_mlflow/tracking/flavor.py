@@ -26,11 +26,11 @@ class DetectorModel:
             data = {name: np.atleast_1d(cells) for name, cells in data.items()} or [{}]
         try:
             frame = data if isinstance(data, pd.DataFrame) else pd.DataFrame(data)
+            if not any(options.values()):
+                return self.detector.predict_columns(frame)["prediction"]
             answers = self.detector.predict(frame, options.get("explain", False))
         except DataError as error:  # which a server turns into status 400 and this message
             raise MlflowException.invalid_parameter_value(str(error)) from error
-        if not any(options.values()):
-            return answers["prediction"].to_numpy(object)
         # A server writes a missing value of this type as null, but NaN as NaN, which is no JSON.
         scores = answers["attack_score"].to_numpy()
         answers["attack_score"] = pd.arrays.FloatingArray(scores, np.isnan(scores))
