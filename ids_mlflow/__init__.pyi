@@ -178,13 +178,15 @@ class _Training(_Imaging, total=False):
     pixel_scaling: Literal['standard', 'unit'] | None
     """Centred with unit spread, or 0..1. One of: standard, unit. Default: standard."""
     epochs: int | None
-    """The last is kept, unless an earlier one is clearly better on validation. Default: 10."""
+    """The last is kept, unless an earlier one is clearly better on validation. Long epochs that gain nothing skip to the last two of a cosine schedule. Default: 10."""
     batch_size: int | None
     """Rows per step. Default: 256."""
     min_steps: int | None
     """Steps per epoch at least: a small table is repeated. Default: 100."""
     max_steps: int | None
     """Steps per epoch at most: the next epoch goes on where this one stopped. Default: 4000."""
+    importance_sampling: bool | None
+    """After the first epoch, draw rows that are learnt less often, and weigh them more. Default: true."""
     learning_rate: float | None
     """Adam's, at its peak. Default: 0.004."""
     schedule: Literal['cosine', 'constant'] | None
@@ -264,6 +266,7 @@ class _Estimator(TypedDict, total=False):
     batch_size: int | None
     min_steps: int | None
     max_steps: int | None
+    importance_sampling: bool | None
     learning_rate: float | None
     schedule: Literal['cosine', 'constant'] | None
     weight_decay: float | None
