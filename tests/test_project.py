@@ -5,6 +5,8 @@ import re
 import sys
 import tomllib
 
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from click.testing import CliRunner
@@ -14,9 +16,10 @@ import ids_mlflow
 from ids_mlflow.cli import cli
 from ids_mlflow.errors import SettingsError
 from ids_mlflow.reference import reference_page
-from ids_mlflow.settings import resolve
+from ids_mlflow.settings import read_yaml, resolve
 from ids_mlflow.settings.entry_points import ENTRY_POINTS
 from ids_mlflow.stubs import stub
+from ids_mlflow.tracking.lineage import write_settings
 from ids_mlflow.workflows.entry_point import entry_point
 
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -70,6 +73,18 @@ def test_the_reference_page_and_the_stub_are_current():
 def test_explicit_values_win_over_the_recipe():
     settings = resolve({"method": "pad", "recipe": "paper", "dropout": "0", "network": "conv3"})
     assert (settings.dropout, settings.activation, len(settings.filters)) == (0, "tanh", 3)
+
+
+def test_lists_come_from_arrays_and_come_back_from_a_runs_settings(tmp_path):
+    given = {
+        "filters": np.full(3, 8),
+        "drop": pd.Index(["bytes, sent", "x"]),
+        "context": range(1, 3),
+    }
+    settings = resolve(given)
+    assert [getattr(settings, name) for name in given] == [(8, 8, 8), ("bytes, sent", "x"), (1, 2)]
+    write_settings(tmp_path / "settings.yaml", settings.of("data", "imaging", "training"))
+    assert resolve(read_yaml(tmp_path / "settings.yaml")) == settings
 
 
 @pytest.mark.parametrize(

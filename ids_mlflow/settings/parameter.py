@@ -30,6 +30,8 @@ class Parameter:
         """The typed value, or None where the value leaves the choice to the defaults."""
         if isinstance(value, PathLike):
             value = fspath(value)
+        elif isinstance(value, range) or hasattr(value, "tolist"):  # NumPy's and pandas's
+            value = np.asarray(value).tolist()
         numeric = self.kind is not str
         if value is None or value == "" or (numeric and value in ("auto", "unset")):
             return None
@@ -37,8 +39,6 @@ class Parameter:
             return self._parse_one(name, value)
         if self.role and not isinstance(value, str | list | tuple):
             value = [value]
-        if isinstance(value, range | np.ndarray):
-            value = [*value]
         if self.counted and not isinstance(value, list | tuple) and "," not in str(value):
             return tuple(range(self._count(name, value)))
         items = value if isinstance(value, list | tuple) else str(value).split(",")

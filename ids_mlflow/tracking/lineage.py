@@ -15,7 +15,7 @@ from ids_mlflow._utils import cache
 from ids_mlflow.datasets.source import Source
 from ids_mlflow.errors import ModelError
 from ids_mlflow.settings.component_parameters import role_of
-from ids_mlflow.settings.parameter import as_text
+from ids_mlflow.settings.files import to_plain
 from ids_mlflow.stored.state import read_json, write_json
 from ids_mlflow.tracking.consistency import stages_agree
 from ids_mlflow.tracking.runs import Run
@@ -37,11 +37,7 @@ class Earlier:
 
 def write_settings(path: Path, settings: dict[str, Any]) -> None:
     """As a file that the parameter `settings` accepts."""
-    plain = {
-        k: as_text(v) if isinstance(v, tuple | str) else v
-        for k, v in settings.items()
-        if v not in (None, ()) or role_of(k)
-    }
+    plain = {k: to_plain(v) for k, v in settings.items() if v not in (None, ()) or role_of(k)}
     path.write_text(yaml.safe_dump(plain, sort_keys=False, allow_unicode=True), encoding="utf-8")
 
 
