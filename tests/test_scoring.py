@@ -281,6 +281,12 @@ def test_every_format_joins_back_to_the_input(name, model, frame, spoilt, predic
     assert b"NaN" not in stream.getvalue()
 
 
+def test_a_table_in_several_pieces_is_written_whole(tmp_path):
+    with table_writer(tmp_path / "a.csv") as write:
+        write(pa.table({"a": pa.chunked_array([[1], [2]])}))
+    assert pd.read_csv(tmp_path / "a.csv")["a"].tolist() == [1, 2]
+
+
 def write_one(path, fail=False):
     with table_writer(path) as write:
         write(pa.table({"a": [1]}))

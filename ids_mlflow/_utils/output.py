@@ -120,9 +120,9 @@ def _csv(stream: IO[bytes]) -> Iterator[Write]:
 
     def write(table: pa.Table) -> None:
         nonlocal header
-        columns = zip(table.column_names, table.to_batches()[0].columns, strict=True)
-        write_columns(stream, dict(columns), header)
-        header = False
+        for batch in table.to_batches():
+            write_columns(stream, dict(zip(batch.schema.names, batch.columns, strict=True)), header)
+            header = False
 
     yield write
 
