@@ -259,6 +259,9 @@ def test_only_suricatas_flow_events_are_rows(read, any_blocks):
     assert found.numbers == [22, 25, 26] and found.rows[2] == "line 26: no whole JSON object"
     assert found.skipped == {"stats event": 1, "dns event": 20, "alert event": 1, "blank line": 1}
     assert len(read(jsonl({"event_type": "login", "n": 1}, {"event_type": "scan"})).rows) == 2
+    assert len(read(jsonl(*[{"flow_id": 1, "event_type": "login"}] * 2)).rows) == 2
+    flat = ({"event_type": kind, f"{kind}.id": 1} for kind in ("dns", "flow"))
+    assert read(jsonl(*flat)).numbers == [2]
 
 
 SCALARS = st.none() | st.integers(-9, 9) | st.sampled_from([0.5, "x", "é\n", 2**70])

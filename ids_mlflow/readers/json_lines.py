@@ -26,7 +26,7 @@ _LINES_PER_CHUNK = 1 << 14
 _FIRST_LINES = 200
 _EVENT_TYPE = r'"event_type"\s*:\s*"(?P<type>\w{1,40})"'
 # Suricata puts an event's details under the name of its type, unlike others with such a field.
-_EVE = re.compile(rf'{_EVENT_TYPE}.{{0,2000}}?"(?P=type)"\s*:\s*\{{|"flow_id"\s*:.*"event_type"')
+_EVE = re.compile(rf'{_EVENT_TYPE}.{{0,2000}}?"(?P=type)("\s*:\s*\{{|\.\w)')
 _UNSET = pa.array(["", "-"])  # as in delimited text
 
 
