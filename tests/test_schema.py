@@ -186,6 +186,7 @@ LABELLINGS = {
     "1 for benign, beside names": ({"label": 1 - FLAG, "attack_type": LABEL}, {}),
     "1 for benign, as stated": ({"label": 1 - FLAG, "attack_type": NAMED}, {"benign": "1"}),
     "an unrelated type": ({"label": FLAG, "type": some("tcp", "udp")}, {}),
+    "a type that is often normal": ({"label": FLAG, "type": some("normal", "urgent")}, {}),
     "an unrelated class": ({"label": FLAG, "class": some("gold", "silver")}, {}),
     "details of benign flows": ({"label": WORDED, "detailedlabel": DETAILS}, {}),
     "codes beside a flag": ({"label": FLAG, "attack_cat": LABEL.str.len()}, {}),
@@ -221,7 +222,7 @@ def test_attacks_are_attacks_however_they_are_labelled(name, path, tmp_path):
 @pytest.mark.parametrize(
     ("columns", "said", "message"),
     [
-        ({"label": FLAG, "type": some("normal", "urgent")}, {}, "'type' and 'label' may each be"),
+        ({"label": FLAG, "type": LABEL.where(FRAME.index % 3 > 0, "Benign")}, {}, "may each be"),
         ({"label": LABEL, "is_attack": some(0, 1)}, {}, "'label' and 'is_attack' may each be"),
         ({"label": 1 - FLAG, "attack_type": NAMED}, {}, "give benign=1"),
         ({"label": LABEL}, {"benign": "Benign,Dso"}, "no label is 'Dso'; did you mean 'DoS'"),

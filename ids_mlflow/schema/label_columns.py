@@ -33,6 +33,7 @@ from ids_mlflow.schema.names import is_question, is_vague, label_rank, may_be_la
 _FLAG_WORDS = ATTACK_WORDS | BENIGN_WORDS | VAGUELY_BENIGN | TRUTH_WORDS
 # Of the rows that either column calls an attack, the share on which two copies of a label differ.
 _NOISE = 0.05
+_UNRELATED = 0.2  # as a total variation distance
 
 
 def candidates(names: Mapping[str, str]) -> list[str]:
@@ -167,12 +168,18 @@ def choose_label(
     ] or columns
     if not columns:
         return None
+    notes = []
+    for sure in [c for c in columns if c.is_attack and not is_vague(c.name)][:1]:
+        for vague in [c for c in columns if is_vague(c.name) and c.key not in {*given, *listed}]:
+            if _is_unrelated(vague, sure, counts):
+                columns.remove(vague)
+                notes.append(f"{vague.name} is no label, as it is unrelated to {sure.name}")
     told = [column for column in columns if column.is_attack]
     anchor = min(told, key=lambda c: (c.key != label, c.key != flag, c.is_yes_or_no), default=None)
     if anchor is None:
         return Choice(label or columns[0].key, flag)
 
-    kept, notes = [], []
+    kept = []
     for column in columns:
         relation, differing = _relation(column, anchor, counts)
         if relation == "same" or column.key in given:
@@ -244,6 +251,14 @@ def _sides_by_label(column: _Column, anchor: _Column, counts: LabelCounts) -> di
         if other in anchor.is_attack:
             sides[own if own in column.labels else ""][anchor.is_attack[other]] += count
     return sides
+
+
+def _is_unrelated(column: _Column, anchor: _Column, counts: LabelCounts) -> bool:
+    """Whether the column is spread about alike over the anchor's benign rows and its attacks."""
+    rows = np.array([[0, 0], *_sides_by_label(column, anchor, counts).values()])
+    if not rows.sum(axis=0).all():
+        return False
+    return bool(np.abs(np.diff(rows / rows.sum(axis=0))).sum() / 2 < _UNRELATED)
 
 
 def _relation(column: _Column, anchor: _Column, counts: LabelCounts) -> tuple[str, int]:
