@@ -7,10 +7,10 @@ import numpy as np
 from ids_mlflow._utils.plaintext import safe_names
 from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.streaming import Tally
+from ids_mlflow.detection.thresholds import DEFAULT_RATE
 from ids_mlflow.preprocessing.table import Flows
 
 _SAMPLE, _NAMED = 256, 5
-_USUAL_RATE = 0.02  # for a model that promises none; it is the default of `calibrate`
 # The flagged share stays far above the rate if it is so many times as high in so many stretches.
 _FAR, _STRETCHES, _STRETCH = 5, 5, 1000
 
@@ -32,7 +32,7 @@ class Drift:
     def warning(self, flagged: np.ndarray) -> str | None:
         """Once each time that the flagged share has come to stay high."""
         promised = self._detector.rule.false_alarm_rate
-        limit, warn = min(_FAR * (promised or _USUAL_RATE), 0.75), False
+        limit, warn = min(_FAR * (promised or DEFAULT_RATE), 0.75), False
         for part in np.split(
             flagged, range(_STRETCH - self._stretch["all"], len(flagged), _STRETCH)
         ):

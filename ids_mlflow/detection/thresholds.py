@@ -9,6 +9,7 @@ from ids_mlflow.errors import DataError
 
 # Above the rounding that differs between a row scored alone and in a batch.
 MARGIN = 1e-3
+DEFAULT_RATE = 0.02  # of false alarms, for a model that has none set
 STEADY_ALARMS = 10  # so many rows should lie above a threshold, for it to be steady
 _SURELY_BENIGN = log(1e-4)  # the log odds of an attack
 # Beside a backstop: the share of the rate that the classifier's own alarms may take, and the

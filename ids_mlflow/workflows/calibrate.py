@@ -12,7 +12,7 @@ from ids_mlflow.detection.benign import benign_signals
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.rule import signals_of
 from ids_mlflow.detection.storage import load_detector
-from ids_mlflow.detection.thresholds import Signals
+from ids_mlflow.detection.thresholds import DEFAULT_RATE, Signals
 from ids_mlflow.errors import listing
 from ids_mlflow.schema.stated import Stated
 from ids_mlflow.tracking.models import detector_folder, log_detector, run_of
@@ -24,8 +24,6 @@ from ids_mlflow.workflows.input_files import log_inputs
 from ids_mlflow.workflows.register import promote
 from ids_mlflow.workflows.result import Result
 from ids_mlflow.workflows.summary import show_run
-
-_DEFAULT_RATE = 0.02
 
 
 @entry_point
@@ -58,7 +56,7 @@ def calibrate(
             say(f"No labels, so taken for benign: {listing(found.unlabelled)}")
         before = rule.decide(logits, *others)
         flows = Signals(signals_of(logits, *others), np.ones(len(logits), np.int32))
-        rule.hold(false_alarm_rate or rule.false_alarm_rate or _DEFAULT_RATE, flows)
+        rule.hold(false_alarm_rate or rule.false_alarm_rate or DEFAULT_RATE, flows)
         metrics = {
             "flagged_before": float((before.predicted > 0).mean()),
             "flagged_after": float((rule.decide(logits, *others).predicted > 0).mean()),
