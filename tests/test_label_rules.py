@@ -74,7 +74,8 @@ def test_a_flows_own_label_stays():
         ({"ts": "03/10/2023 10:00"}, "- {label: A, to: 2023-03-10}", "day-first or month-first"),
         ({"dst_port": None}, "- {label: A, port: 22}", "needs a destination port column"),
         ({"src_ip": None}, "- {label: A, address: 203.0.113.9}", "needs a source address column"),
-        ({}, "- {labels: absent.csv}", "there is no file"),
+        ({}, "- {labels: ~absent.csv}", "there is no file"),
+        ({}, "- label: {file}", "put braces in quotes"),
     ],
 )  # fmt: skip
 def test_a_rule_that_cannot_hold_is_refused(change, rules, message):
@@ -99,6 +100,9 @@ def test_a_second_file_with_a_label_per_row(form, tmp_path):
     assert labels_of(prepared_from(".", label_rules="labels.csv")) == frame["label"].tolist()
     frame["label"][1:].to_csv("labels.csv", **form)
     with pytest.raises(DataError, match=r"labels\.csv has 299 labels and flows\.csv 300 rows"):
+        prepared_from(".", label_rules="labels.csv")
+    frame[:0].to_csv("labels.csv")
+    with pytest.raises(DataError, match="has no labels"):
         prepared_from(".", label_rules="labels.csv")
 
 

@@ -6,7 +6,6 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from ipaddress import ip_network
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,10 @@ import pyarrow as pa
 from ids_mlflow.detection.episodes import SOURCE as BY_SOURCE
 from ids_mlflow.detection.episodes import Episode
 from ids_mlflow.errors import SettingsError
+from ids_mlflow.readers.words import category_key
+from ids_mlflow.schema.addresses import in_networks, parse_address, parse_network
 from ids_mlflow.schema.cells import distinct
 from ids_mlflow.schema.ends import Ends
-from ids_mlflow.schema.label_rules import parse_address
 from ids_mlflow.schema.schema import DESTINATION, DESTINATION_PORT, SOURCE, SOURCE_PORT
 
 _PROTOCOLS = {"1": "ICMP", "6": "TCP", "17": "UDP", "58": "IPv6-ICMP", "132": "SCTP"}
@@ -42,7 +42,7 @@ class AllowList:
             )
             for text in filter(None, (line.partition("#")[0].strip() for line in lines)):
                 try:
-                    self._networks.append(ip_network(text, strict=False))
+                    self._networks.append(parse_network(text))
                 except ValueError:
                     raise SettingsError(
                         f"allow: {text[:100]!r} is no address, network or file; give them as in "
@@ -53,9 +53,7 @@ class AllowList:
         if not self._networks:
             return np.zeros(len(sources), bool)
         cells, which = distinct(sources)
-        addresses = map(parse_address, cells)
-        found = [a is not None and any(a in net for net in self._networks) for a in addresses]
-        return np.array(found, bool)[which]
+        return in_networks(cells, self._networks)[which]
 
 
 def flow_fields(ends: Ends, rows: list[int]) -> list[dict[str, Any]]:
@@ -83,7 +81,8 @@ def _fields(
     id: str,
 ) -> dict[str, Any]:
     src, dst = (cell and str(parse_address(cell) or cell) for cell in (src, dst))
-    number = _NUMBERS.get(proto.lower(), proto)
+    proto = category_key(proto)
+    number = _NUMBERS.get(proto, proto)
     number = "58" if number == "1" and ":" in (src or "") else number  # Zeek calls both icmp
     ports = {"src_port": sport, "dest_port": dport}
     if number in ("1", "58"):

@@ -6,16 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from functools import cache, cached_property, lru_cache
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 
+from ids_mlflow._utils.config_files import user_path
 from ids_mlflow.errors import DataError, SettingsError, suggestion
 from ids_mlflow.readers.chunk import Chunk
 from ids_mlflow.readers.files import FlowFile, sha256
+from ids_mlflow.schema.addresses import in_networks, parse_network
 from ids_mlflow.schema.cells import Numbers, distinct
 from ids_mlflow.schema.label_files import read_labels
 from ids_mlflow.schema.labels import tidy_label
@@ -48,20 +49,20 @@ class Rule:
             raise SettingsError("it needs either `label: NAME` or `labels: FILE`")
         for key in said.keys() - {*_KEYS}:
             raise SettingsError(f"{key!r} is unknown; {suggestion(key, _KEYS)}")
-        self.said = {
-            k: [*map(str, v)] if isinstance(v, list) else [str(v)] for k, v in said.items()
-        }
+        self.said = {k: v if isinstance(v, list) else [v] for k, v in said.items()}
         for key, values in self.said.items():
+            if not all(isinstance(value, str) for value in values):
+                raise SettingsError(f'{key} takes text; put braces in quotes, as in "{{file}}"')
             several = len(values) > 1 and key in ("label", "labels", "from", "to")
             if several or not values or not all(map(str.strip, values)):
                 raise SettingsError(f"{key} needs {'one' if several else 'a'} value")
-        self.path = folder / Path(*self.said["labels"]).expanduser() if "labels" in said else None
+        self.path = folder / user_path(*self.said["labels"]) if "labels" in said else None
         if self.path and not self.path.is_file():
             raise SettingsError(f"there is no file {self.path}")
         self.table: FlowFile | None = None  # the one that the file's labels are for
         try:
             self.conditions = {
-                key: [_PARSERS.get(key, _network)(value) for value in values]
+                key: [_PARSERS.get(key, parse_network)(value) for value in values]
                 for key, values in self.said.items()
                 if key in _ROLES
             }
@@ -94,7 +95,10 @@ class Rule:
     @cached_property
     def listed(self) -> tuple[list[str], np.ndarray]:
         assert self.path
-        return read_labels(FlowFile(self.path))
+        labels, which = read_labels(FlowFile(self.path))
+        if not len(which):
+            raise DataError(f"{self.path.name} has no labels; give one per row")
+        return labels, which
 
 
 @dataclass(frozen=True)
@@ -204,9 +208,7 @@ class _Flows:
                     met |= (self._numbers(key) >= low) & (self._numbers(key) <= high)
             else:
                 cells, which = self._distinct(key)
-                addresses = map(parse_address, cells)
-                inside = [bool(a) and any(a in net for net in values) for a in addresses]
-                met |= np.array(inside, bool)[which]
+                met |= in_networks(cells, values)[which]
         return met
 
 
@@ -238,18 +240,6 @@ def _ports(text: str) -> tuple[int, int]:
     if not (low.strip().isdigit() and (high or low).strip().isdigit()):
         raise ValueError(f"{text!r} is not a port, or a range such as 6660-6669")
     return int(low), int(high or low)
-
-
-def _network(text: str) -> Any:
-    return ip_network(text.strip(), strict=False)
-
-
-@lru_cache(maxsize=1 << 16)
-def parse_address(cell: str) -> IPv4Address | IPv6Address | None:
-    with suppress(ValueError):
-        address = ip_address(int(cell) if cell.isdigit() else cell.strip())
-        return getattr(address, "ipv4_mapped", None) or address
-    return None
 
 
 def _path_of(file: FlowFile) -> PurePosixPath:

@@ -157,7 +157,7 @@ def _set(record: object, but: str = "") -> dict[str, Any]:
 
 def _windows(said: object) -> tuple[int, ...] | None:
     words = [*map(str, said)] if isinstance(said, list | tuple) else str(said).split(",")
-    if not all(word.strip().isdecimal() and 1 <= int(word) <= 86_400 for word in words):
+    if not all(word.strip().isdecimal() and 1 <= float(word) <= 86_400 for word in words):
         raise SettingsError("context must list whole seconds from 1 to 86,400")
     if len(windows := sorted({*map(int, words)})) > MAX_WINDOWS:
         raise SettingsError(f"context has {len(windows)} windows, and the limit is {MAX_WINDOWS}")

@@ -1,13 +1,11 @@
 """What a user says of a table: a schema file, label rules, and the settings that are short ways."""
 
 import csv
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import yaml
-
+from ids_mlflow._utils.config_files import from_yaml, read_config_file, user_path
 from ids_mlflow.errors import SettingsError, listing, suggestion
 from ids_mlflow.schema.classes import (
     BENIGN,
@@ -28,7 +26,6 @@ from ids_mlflow.schema.labels import TRUTH_WORDS, Patterns, label_key, tidy_labe
 from ids_mlflow.schema.layout import Layout, layouts
 from ids_mlflow.schema.schema import LABEL, NO_LAYOUT, SECOND_LABEL, TIME, Field, Schema
 
-T = TypeVar("T")
 _HEADER_WORDS = {"label", "labels", "old", "from", "name", "original"}
 
 
@@ -57,7 +54,7 @@ class Stated:
         layout: str | None = None,
     ) -> "Stated":
         """The settings win over the schema file, and that over `layout`."""
-        said = _load("schema", schema, _schema) if schema else Schema()
+        said = read_config_file(schema, _schema, "schema") if schema else Schema()
         short = {
             "label": [Field(label, LABEL)] if label else [],
             "time_column": [Field(time_column, TIME)] if time_column else [],
@@ -80,7 +77,7 @@ class Stated:
         return cls(
             said.over(Schema(layout)),
             benign,
-            _load("label_map", label_map, _label_map) if label_map else {},
+            _read_label_map(label_map) if label_map else {},
             _read_rules(label_rules) if label_rules else LabelRules(),
             asked,
         )
@@ -175,26 +172,8 @@ def _note(what: str, absent: list[str]) -> list[str]:
     return [f"{what} {listing(absent)} are not in the data"] if absent else []
 
 
-def _load(setting: str, path: str, parse: Callable[[str, Path], T]) -> T:
-    file = Path(path).expanduser()
-    try:
-        return parse(file.read_text(encoding="utf-8-sig", errors="replace"), file)
-    except OSError as error:
-        raise SettingsError(f"{setting}: cannot read {path} ({error.strerror})") from error
-    except yaml.YAMLError as error:
-        cause = " ".join(str(error).split())
-        raise SettingsError(f"{setting}: {path} is not valid YAML: {cause}") from error
-    except SettingsError as error:
-        raise SettingsError(f"{setting}: {path}: {error}") from error
-
-
-def _yaml(text: str) -> Any:
-    """The base loader keeps `no` and `1` as the words they are."""
-    return yaml.load(text, yaml.CBaseLoader)
-
-
-def _schema(text: str, _: Path) -> Schema:
-    schema = Schema.of(_yaml(text))
+def _schema(text: str) -> Schema:
+    schema = Schema.of(from_yaml(text))
     for label, said in schema.labels.items():
         if said.lower() not in (*SIDES, "unlabeled"):
             for word in (w for w in (BENIGN, UNLABELLED, IGNORED) if is_misspelt(said, [w])):
@@ -205,22 +184,29 @@ def _schema(text: str, _: Path) -> Schema:
     return schema
 
 
-def _label_map(text: str, file: Path) -> dict[str, str | None]:
+def _read_label_map(path: str) -> Renames:
+    is_table = path.lower().endswith((".csv", ".tsv"))
+    return read_config_file(path, lambda text: _label_map(text, is_table), "label_map")
+
+
+def _label_map(text: str, is_table: bool) -> dict[str, str | None]:
     """`label: class` lines in YAML or JSON, or two CSV columns. No class leaves the label out."""
     try:
-        if file.suffix.lower() in (".csv", ".tsv"):
+        if is_table:
             lines = [line for line in text.splitlines() if line.strip()]
             rows = [*csv.reader(lines, csv.Sniffer().sniff(text, ",;\t"))]
             pairs = dict(rows[label_key(rows[0][0]) in _HEADER_WORDS :])
         else:
-            pairs = dict(_yaml(text))
+            pairs = dict(from_yaml(text))
         return {label_key(old): tidy_label(new.strip("~")) or None for old, new in pairs.items()}
-    except (csv.Error, TypeError, ValueError, AttributeError) as error:
+    except (csv.Error, TypeError, ValueError, IndexError, AttributeError) as error:
         raise SettingsError("it must pair each label with one class") from error
 
 
 def _read_rules(path: str) -> LabelRules:
-    file = Path(path).expanduser().absolute()
+    file = user_path(path).absolute()
     if file.suffix.lower() not in (".yaml", ".yml", ".json"):  # a label per row
         return LabelRules.of([{"labels": file.name}], file.parent)
-    return _load("label_rules", path, lambda text, _: LabelRules.of(_yaml(text), file.parent))
+    return read_config_file(
+        path, lambda text: LabelRules.of(from_yaml(text), file.parent), "label_rules"
+    )

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
-from ids_mlflow.errors import DataError
+from ids_mlflow.errors import DataError, SettingsError
 from ids_mlflow.readers.words import plain_word
 from ids_mlflow.schema.cells import Numbers, distinct
 from ids_mlflow.schema.layout import Layout, layout_named
@@ -17,6 +17,7 @@ from ids_mlflow.schema.schema import Schema
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{2,4}\b")
 _ZONE = r"(?i):\d\d(?:\.\d+)? ?(?:z|utc|gmt|[-+]\d\d(?::?\d\d)?)$"
+_EXAMPLE = "'%d/%m/%Y %H:%M:%S'"
 _FIRST_WORKING_HOUR = 8
 _YEAR_5000 = 1e11  # a larger number counts fractions of a second
 
@@ -50,9 +51,14 @@ def read_times(
         with warnings.catch_warnings(action="ignore"):
             short_date = _DAY_AND_MONTH.match(example)
             spelling = time_format or guess_datetime_format(example, day_first and bool(short_date))
-        parsed = pd.to_datetime(
-            text[unread], format=spelling or "mixed", dayfirst=day_first, utc=True, errors="coerce"
-        )
+        try:
+            parsed = pd.to_datetime(
+                text[unread], "coerce", day_first, utc=True, format=spelling or "mixed"
+            )
+        except (ValueError, re.error) as error:
+            raise SettingsError(
+                f"time_format={spelling!r} is no strptime format ({error}); try {_EXAMPLE}"
+            ) from error
         times[unread] = parsed.dt.as_unit("us")
         if pd.isna(parsed.iloc[0]):
             if strict:
@@ -84,5 +90,5 @@ def _day_first(words: list[str], column: str, layout: Layout, absolute: bool) ->
             return False
     raise DataError(
         f"column {column!r}: {next(iter(dates.values()))!r} may be day-first or month-first; "
-        "say which, as in time_format='%d/%m/%Y %H:%M:%S'"
+        f"say which, as in time_format={_EXAMPLE}"
     )

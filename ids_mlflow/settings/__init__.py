@@ -1,5 +1,6 @@
 """Every parameter once: the pipeline's settings, the recipes, and the entry points' own."""
 
+from ids_mlflow.settings.files import read_yaml
 from ids_mlflow.settings.pipeline import (
     PARAMETERS,
     PATHS,
@@ -8,7 +9,6 @@ from ids_mlflow.settings.pipeline import (
     Settings,
     applicable,
     parse,
-    read_yaml,
     resolve,
     stage_of,
 )

@@ -1,13 +1,21 @@
-"""Sweep and study files: a user's, or one that ships with the package."""
+"""Settings, sweep and study files: a user's, or one that ships with the package."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from ids_mlflow._utils.config_files import from_yaml, read_config_file, user_path
 from ids_mlflow.errors import SettingsError, suggestion
-from ids_mlflow.settings import read_yaml
+
+
+def read_yaml(path: str | Path) -> dict[str, Any]:
+    content = read_config_file(path, partial(from_yaml, typed=True))
+    if not isinstance(content, dict):
+        raise SettingsError(f"{path} must hold `name: value` lines")
+    return content
 
 
 def shipped(suffix: str = ".yaml") -> dict[str, Path]:
@@ -18,7 +26,7 @@ def shipped(suffix: str = ".yaml") -> dict[str, Path]:
 @contextmanager
 def read_file(where: str, suffix: str = ".yaml") -> Iterator[tuple[str, dict[str, Any]]]:
     """Its name and content. What the block finds wrong is said to be in this file."""
-    path = Path(where).expanduser()
+    path = user_path(where)
     if not path.is_file():
         name, known = _stem(path), shipped(suffix)
         if path.parent.name not in ("", "sweeps") or name not in known:

@@ -7,10 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from math import inf
-from pathlib import Path
 from typing import Any
-
-import yaml
 
 from ids_mlflow.components import (
     ANOMALY_METHOD,
@@ -358,19 +355,6 @@ def parse(
         elif (parsed := parameters[name].parse(name, value)) is not None:
             values[name] = parsed
     return values
-
-
-def read_yaml(path: str | Path) -> dict[str, Any]:
-    try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig", errors="replace")
-        content = yaml.safe_load(text)
-    except OSError as error:
-        raise SettingsError(f"cannot read {path} ({error.strerror})") from error
-    except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict):
-        raise SettingsError(f"{path} must hold `name: value` lines")
-    return content
 
 
 def resolve(given: Mapping[str, Any]) -> Settings:
