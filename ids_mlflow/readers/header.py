@@ -163,7 +163,8 @@ def _split(lines: list[str], separator: str, runs: bool = False) -> _Table:
         padded = runs or separator != " "
         return next(csv.reader(record, delimiter=separator, skipinitialspace=padded))
 
-    every = ((stop, cells(start, stop)) for start, stop, _ in records(lines, separator, '"'))
+    first = islice(records(lines, separator, '"'), 10 * _HEAD_LINES)
+    every = ((stop, cells(start, stop)) for start, stop, _ in first)
     rows = list(islice(((line, row) for line, row in every if _filled(row)), _HEAD_LINES))
     widths = Counter(len(row) for _, row in rows if len(row) > 1)
     regular, width = max(((count, width) for width, count in widths.items()), default=(0, 1))

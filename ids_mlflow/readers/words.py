@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
-PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+PLAIN_NUMBER = r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
 _NUMBER = re.compile(rf"{PLAIN_NUMBER}|[-+]?inf(inity)?", re.ASCII)
 _TRUTHS = {"true": "t", "false": "f"}  # Zeek writes the one in JSON, the other in TSV
 # With all that pandas or Arrow read as missing, so that it does not matter who parsed a cell.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers.chunk import Chunk, check_width
 from ids_mlflow.readers.header import Header
+from ids_mlflow.readers.limits import MAX_UNSET_LENGTH
 from ids_mlflow.readers.lines import Lines
 from ids_mlflow.readers.text import parse_block
 
@@ -69,5 +70,7 @@ def _header(source: str, stated: dict[bytes, bytes]) -> tuple[Header, str]:
         stated[name].decode().removeprefix(separator) if name in stated else usual
         for name, usual in ((b"unset_field", "-"), (b"empty_field", "(empty)"))
     )
+    if max(map(len, unset)) > MAX_UNSET_LENGTH:
+        raise DataError(f"{source}: its #unset_field or #empty_field is damaged; mend the line")
     single = separator if len(separator.encode()) == 1 else _STAND_IN
     return Header(names, single, 0, quote="", unset=("", *unset)), separator

@@ -80,7 +80,7 @@ def near_equal(labels: Iterable[str]) -> list[tuple[str, str]]:
         word = label_word(label).replace("ddos", "distributed")
         slips = (word[:at] + word[at + 1 :] for at, letter in enumerate(word) if letter.isalpha())
         # Short words differ by a letter on purpose.
-        for form in {word, word.removesuffix("s"), *(slips if len(word) > 5 else ())}:
+        for form in {word, word.removesuffix("s"), *(slips if 5 < len(word) < 100 else ())}:
             if (other := first.setdefault(form, label)) != label:
                 pairs.add((other, label))
     return sorted(pairs)
