@@ -30,7 +30,6 @@ from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.rule import Verdicts
 from ids_mlflow.detection.storage import load_detector, save_detector
 from ids_mlflow.errors import DataError, SettingsError, listing, suggestion
-from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.schema.classes import BENIGN, ClassRules
 from ids_mlflow.schema.labels import YES_WORDS, label_key, tidy_label
 from ids_mlflow.schema.names import says_benign
@@ -150,7 +149,7 @@ class IdsClassifier(ClassifierMixin, BaseEstimator):
             warnings.warn(
                 f"{len(notes):,} flows cannot be scored ({min(notes.values())})", stacklevel=3
             )
-        blocks = detector.encode(Flows(flows.values[scored], flows.columns))
+        blocks = detector.encode(flows.take(scored))
         return scored, Verdicts.join([*map(detector.predict_encoded, blocks)])
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:

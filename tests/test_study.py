@@ -54,7 +54,7 @@ def test_a_worker_outlives_its_trials_burial(study):
     def stalls_once(trial, slot):
         if trial.number == 0:
             study.tell(trial.number, state=TrialState.FAIL)
-            studies._bury(study, study.trials[0])
+            studies._on_stale_trial(study, study.trials[0])
         return slot
 
     fill(study, 1, stalls_once)

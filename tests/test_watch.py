@@ -275,7 +275,7 @@ def test_no_episode_has_more_than_three_alerts(pairs, size):
 
 def test_community_ids_are_those_of_the_specification():
     rows = [
-        ("128.232.110.120", 34855, "66.35.250.204", 80, "6"),
+        ("128.232.110.120", 34855, "66.35.250.204", 80, "6.0"),
         ("192.168.0.89", 8, "192.168.0.1", 0, "icmp"),
         ("host", None, "66.35.250.204", 53, "udp"),
     ]

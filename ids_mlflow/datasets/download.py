@@ -1,6 +1,5 @@
 """Fetch a file from its mirrors. It takes its name only once its checksum is right."""
 
-import hashlib
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from urllib3.exceptions import HTTPError, MaxRetryError
 
 from ids_mlflow._utils import cache
 from ids_mlflow._utils.console import progress, say
+from ids_mlflow._utils.digest import file_sha256
 from ids_mlflow.datasets.dataset import Download
 from ids_mlflow.errors import DataError
 from ids_mlflow.readers.files import sha256
@@ -87,9 +87,8 @@ class _Transfer:
                 if self._size() > had:
                     return False
                 continue
-            with self.part.open("rb") as stream:
-                if hashlib.file_digest(stream, "sha256").hexdigest() == self.file.sha256:
-                    return True
+            if file_sha256(self.part) == self.file.sha256:
+                return True
             self.part.unlink()
             if had and url not in self.resumed:  # the earlier bytes may be the wrong ones
                 self.resumed.add(url)

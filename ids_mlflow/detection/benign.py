@@ -12,7 +12,6 @@ from ids_mlflow.detection.detector import Detector
 from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.errors import DataError
 from ids_mlflow.preprocessing.sampling import Reservoir, Rows
-from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.readers.limits import MAX_LABELS
 
 _MAX_FLOWS = 2_000_000
@@ -34,7 +33,7 @@ def benign_signals(detector: Detector, source: Source, labelling: Labelling) -> 
 
     def score(batch: Batch) -> tuple[np.ndarray, Rows]:
         taken = np.array([*map(may_be_benign, batch.labels)], bool)[batch.which]
-        features = detector.encoder.transform(Flows(batch.flows.values[taken], batch.flows.columns))
+        features = detector.encoder.transform(batch.flows.take(taken))
         return taken, {
             "label": np.zeros(len(features), np.int16),  # one stratum: the sample is uniform
             "logits": detector.logits(features),

@@ -26,7 +26,7 @@ class Drift:
         """`flows` are the scored ones."""
         self._tally.add(tally)
         if count := len(flows.values):
-            sample = Flows(flows.values[:: count // _SAMPLE + 1], flows.columns)
+            sample = flows.take(np.s_[:: count // _SAMPLE + 1])
             self._sums += count * self._detector.encoder.transform(sample).mean(axis=0)
 
     def warning(self, flagged: np.ndarray) -> str | None:

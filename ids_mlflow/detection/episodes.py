@@ -67,7 +67,7 @@ class Episodes:
         for flow in flows:
             if flow.elapsed >= self._swept + SECOND:
                 self._sweep(flow.elapsed)
-            episode = self._of_source.get((flow.kind, flow.source)) or self._for_stranger(flow)
+            episode = self._of_source.get((flow.kind, flow.source)) or self._for_new_source(flow)
             if episode.by == SOURCE and episode.target != flow.target:
                 self._leave_target(episode)
             episode.flows += 1
@@ -88,7 +88,7 @@ class Episodes:
         """Those that can tell of further flows now, and still have an alert left for their end."""
         return [e for e in self.ongoing if e.flows > e.told and e.alerts < 2]
 
-    def _for_stranger(self, flow: Flagged) -> Episode:
+    def _for_new_source(self, flow: Flagged) -> Episode:
         kind, source, target = flow.kind, flow.source, flow.target
         episode = self._on_target.get((kind, target))
         if episode and episode.by == SOURCE:

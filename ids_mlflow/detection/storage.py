@@ -1,9 +1,9 @@
 """A detector as a folder of JSON, NumPy arrays and its classifier's files, with checksums."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
+from ids_mlflow._utils.digest import file_sha256
 from ids_mlflow.components import classifier_class, method_of
 from ids_mlflow.detection.backstop import Backstop
 from ids_mlflow.detection.detector import Detector, Origin
@@ -43,7 +43,7 @@ def save_detector(detector: Detector, folder: Path) -> None:
     )
     write_record("Detector", folder / "detector", {"classes": detector.classes, "origin": origin})
     checksums = {
-        path.name: _sha256(path) for path in sorted(folder.iterdir()) if path.name != _MANIFEST
+        path.name: file_sha256(path) for path in sorted(folder.iterdir()) if path.name != _MANIFEST
     }
     write_json(folder / _MANIFEST, {"format": FORMAT, "sha256": checksums})
 
@@ -53,7 +53,7 @@ def load_detector(folder: Path) -> Detector:
         manifest = read_json(folder / _MANIFEST)
         format_of(manifest)  # a newer one is refused
         changed = [
-            name for name, sha in manifest["sha256"].items() if _sha256(folder / name) != sha
+            name for name, sha in manifest["sha256"].items() if file_sha256(folder / name) != sha
         ]
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"the model is damaged ({error}); fetch or train it again") from error
@@ -75,7 +75,3 @@ def load_detector(folder: Path) -> Detector:
         origin,
         Backstop.load(folder),
     )
-
-
-def _sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()

@@ -140,7 +140,7 @@ class Watcher:
         allowed = self._allow.holds(sources)
         self.counts["allowed"] += int(allowed.sum())
         rows = flagged[~allowed]
-        self.drift.add(Flows(flows.values[scored], flows.columns), tally)
+        self.drift.add(flows.take(scored), tally)
         alerting = np.isin(np.flatnonzero(scored), rows)
         if warning := self.drift.warning(alerting):
             self.warning = warning
@@ -171,7 +171,7 @@ class Watcher:
 
     def _announce(self, begun: list[tuple[Episode, int]], ends: Ends, flows: Flows) -> None:
         model, rows = self.model, [row for _, row in begun]
-        answer = model.detector.answer(Flows(flows.values[rows], flows.columns), (), explain=True)
+        answer = model.detector.answer(flows.take(rows), (), explain=True)
         novel = answer.get("novelty_only", np.zeros(len(rows), bool)).tolist()
         for at, ((episode, _), flow) in enumerate(zip(begun, flow_fields(ends, rows), strict=True)):
             about = {

@@ -13,7 +13,6 @@ from ids_mlflow.detection.labelling import Labelling
 from ids_mlflow.detection.rule import Verdicts
 from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.outcome import Outcome
-from ids_mlflow.preprocessing.table import Flows
 from ids_mlflow.schema.classes import ClassRules, no_benign_class
 from ids_mlflow.schema.labels import label_key, tidy_label
 from ids_mlflow.schema.layout import layout_named
@@ -63,10 +62,8 @@ def outcome_of(
 def _of_detector(
     truth: np.ndarray, features: pd.DataFrame, detector: Detector, benign: list[str]
 ) -> tuple[Outcome, Counter[str], Counter[str]]:
-    chunk, labelling = (
-        frame_chunk(features, detector.origin.schema),
-        Labelling.of(detector, Stated(benign=benign)),
-    )
+    chunk = frame_chunk(features, detector.origin.schema)
+    labelling = Labelling.of(detector, Stated(benign=benign))
     flows = detector.read(chunk)
     notes = detector.unscorable(chunk, flows)
     unscored = count_reasons(notes.values())
@@ -79,7 +76,7 @@ def _of_detector(
     y = number_of[which]
     if not (kept := scored & (y >= 0)).any():
         raise DataError(f"{chunk.source}: no row has a label of this task")
-    blocks = detector.encode(Flows(flows.values[kept], flows.columns))
+    blocks = detector.encode(flows.take(kept))
     verdicts = Verdicts.join([*map(detector.predict_encoded, blocks)])
     outcome = Outcome(
         classes,

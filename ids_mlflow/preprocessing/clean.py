@@ -157,10 +157,7 @@ def second_labels(table: Table, train: Part, columns: Sequence[int]) -> dict[str
     }
 
 
-def unlisted(
-    table: Table,
-    columns: Sequence[int],
-) -> dict[str, int]:
+def unlisted(table: Table, columns: Sequence[int]) -> dict[str, int]:
     """By key, those that the layout does not vouch for."""
     listed = {key for key, column in table.layout.columns.items() if column.is_feature}
     return {table.columns[at].key: at for at in columns if table.columns[at].key not in listed}

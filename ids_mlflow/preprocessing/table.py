@@ -29,6 +29,9 @@ class Flows:
     values: np.ndarray
     columns: list[Column]
 
+    def take(self, rows: np.ndarray | slice | list[int]) -> "Flows":
+        return Flows(self.values[rows], self.columns)
+
 
 class Table:
     def __init__(self, folder: Path) -> None:

@@ -3,7 +3,6 @@
 import bz2
 import glob
 import gzip
-import hashlib
 import lzma
 import os
 import re
@@ -20,6 +19,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 from ids_mlflow._utils import cache
+from ids_mlflow._utils.digest import file_sha256
 from ids_mlflow._utils.places import places
 from ids_mlflow.errors import DataError, listing
 from ids_mlflow.readers import limits
@@ -134,8 +134,8 @@ def sha256(path: Path) -> str:
     """The file's checksum. That of a large file is remembered until the file changes."""
 
     def compute() -> str:
-        with _reading(path), path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        with _reading(path):
+            return file_sha256(path)
 
     stat = path.stat()
     if stat.st_size < 100 << 20:

@@ -9,9 +9,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from ids_mlflow.errors import DataError
-from ids_mlflow.readers.asides import footer_lines, is_comment
 from ids_mlflow.readers.chunk import Dialect, check_width
 from ids_mlflow.readers.lines import records
+from ids_mlflow.readers.non_rows import footer_lines, is_comment
 from ids_mlflow.readers.words import plain_word
 
 _HEAD_LINES = 200
@@ -51,7 +51,7 @@ def find_header(source: str, text: str, stated: Dialect) -> Header:
     if not text or text.isspace():
         raise DataError(f"{source}: the file is empty")
     lines = text.split("\n")
-    comment = _clear_asides(lines)
+    comment = _clear_non_rows(lines)
     table = _table(source, lines, stated.separator)
     separator, width = table.separator, table.width
     check_width(source, width)
@@ -104,7 +104,7 @@ def has_a_row(text: bytes) -> bool:
     return many or any(row[:1] == "{" or _is_row(row) for row in rows)
 
 
-def _clear_asides(lines: list[str]) -> str:
+def _clear_non_rows(lines: list[str]) -> str:
     """Empties the first lines that are neither rows nor names, and gives the comment mark."""
     head = lines[: 10 * _HEAD_LINES]
     comments = [at for at, line in enumerate(head) if _is_comment(line) and _is_row(line)]

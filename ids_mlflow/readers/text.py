@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from ids_mlflow.errors import DataError
-from ids_mlflow.readers.asides import FOOTER_START, before_open_footer, footer_lines, is_comment
 from ids_mlflow.readers.chunk import Chunk, Dialect
 from ids_mlflow.readers.header import Header, find_header
 from ids_mlflow.readers.lines import Lines, is_open, records
+from ids_mlflow.readers.non_rows import FOOTER_START, before_open_footer, footer_lines, is_comment
 from ids_mlflow.readers.words import plain_key
 
 
@@ -55,10 +55,10 @@ def parse_block(source: str, header: Header, block: Lines, line: int) -> tuple[C
         parsed = _parse(header, block, count)
     except pa.ArrowInvalid as error:
         raise DataError(f"{source}: cannot be read from line {line} on ({error})") from error
-    asides = _asides(header, parsed, block.text)
+    non_rows = _non_rows(header, parsed, block.text)
     if block.truncated:
         parsed.faults[count] = "the file is truncated here"
-    chunk = _chunk(source, header, parsed, asides, line)
+    chunk = _chunk(source, header, parsed, non_rows, line)
     chunk.dialect = Dialect(header.separator, ".,"[header.decimal_comma], header.named)
     return chunk, parsed.held, count - parsed.held.count(b"\n")
 
@@ -72,15 +72,15 @@ def _single_spaces(text: bytes) -> bytes:
     return text.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
 
 
-def _asides(header: Header, parsed: _Parsed, text: bytes) -> dict[int, str]:
+def _non_rows(header: Header, parsed: _Parsed, text: bytes) -> dict[int, str]:
     """By line, the records that are no rows though they may have a row's cells, with the reason."""
     marks = filter(None, [header.comment, FOOTER_START])
     marked = any(pc.starts_with(parsed.arrays[0], mark).true_count for mark in marks)
     if not (marked or parsed.odd or parsed.faults):
         return {}
     lines, starts = text.decode().split("\n"), {*parsed.lines.tolist(), *parsed.odd, *parsed.faults}
-    asides = {at: "comment line" for at in starts if is_comment(lines[at], header.comment)}
-    return asides | {at: "summary line" for at in footer_lines(lines) if at in starts}
+    non_rows = {at: "comment line" for at in starts if is_comment(lines[at], header.comment)}
+    return non_rows | {at: "summary line" for at in footer_lines(lines) if at in starts}
 
 
 def _parse(header: Header, block: Lines, count: int) -> _Parsed:
@@ -132,7 +132,7 @@ def _cells(header: Header, text: bytes) -> tuple[list[pa.Array], list[csv.Invali
 
 
 def _chunk(
-    source: str, header: Header, parsed: _Parsed, asides: dict[int, str], first_line: int
+    source: str, header: Header, parsed: _Parsed, non_rows: dict[int, str], first_line: int
 ) -> Chunk:
     arrays, lines, faults = parsed.arrays, parsed.lines, parsed.faults
     skipped: Counter[str] = Counter()
@@ -144,9 +144,9 @@ def _chunk(
                 f"the header has {row.expected_columns} cells and this line {row.actual_columns}"
             )
     blank, repeats = _blank_rows_and_headers(source, header, arrays)
-    asides |= dict.fromkeys(lines[repeats].tolist(), "repeated header")
-    skipped.update(asides.values())
-    blank_lines, names = np.setdiff1d(lines[blank], [*asides]), header.names
+    non_rows |= dict.fromkeys(lines[repeats].tolist(), "repeated header")
+    skipped.update(non_rows.values())
+    blank_lines, names = np.setdiff1d(lines[blank], [*non_rows]), header.names
     if not header.quote and "   " in names[-1]:
         # IoT-23 appends its labels to a Zeek log with three spaces, not a tab.
         names, last = names[:-1] + names[-1].split("   "), names[-1].split("   ")
@@ -160,10 +160,10 @@ def _chunk(
         for name, array in zip(names, arrays, strict=True):
             faults |= {int(lines[row]): why for row, why in _thousands(name, array).items()}
         arrays = [*map(_decimal_points, arrays)]
-    faults = {line: why for line, why in faults.items() if line not in asides}
-    if faults or asides:
+    faults = {line: why for line, why in faults.items() if line not in non_rows}
+    if faults or non_rows:
         # A broken line keeps its place, as a row of nulls.
-        kept = np.union1d(lines[~np.isin(lines, [*asides])], np.array([*faults], int))
+        kept = np.union1d(lines[~np.isin(lines, [*non_rows])], np.array([*faults], int))
         rows = pa.array(np.searchsorted(lines, kept), mask=np.isin(kept, [*faults]))
         arrays, lines = [array.take(rows) for array in arrays], kept
     chunk = Chunk.of(source, names, arrays)

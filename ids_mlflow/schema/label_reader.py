@@ -48,8 +48,8 @@ class LabelReader:
             labels = [attack if label_key(label) == ATTACK else label for label in labels]
         flags, which_flag = self._column(chunk, FLAG)
         if any(flags):
-            said = [*zip(flags, self.classes.sides(flags), strict=True)]
-            yields = np.array([[self._yields(label, *flag) for flag in said] for label in labels])
+            sides = self.classes.sides(flags)
+            yields = np.array([[self._yields(label, side) for side in sides] for label in labels])
             which = np.where(yields[which, which_flag], len(labels) + which_flag, which)
             labels = labels + flags
         if not self.rules:
@@ -59,7 +59,7 @@ class LabelReader:
         which = np.where(which_given < 0, which, len(labels) + which_given)
         return Labels(labels + given, which, matched)
 
-    def _yields(self, label: str, flag: str, side: str) -> bool:
+    def _yields(self, label: str, side: str) -> bool:
         """Whether a row takes its flag for its label."""
         if not label or side not in (BENIGN, ATTACK):
             return not label

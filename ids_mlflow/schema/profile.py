@@ -91,7 +91,7 @@ class Profile:
         name = self.known.name
         if self.type != self.read_as:  # they have to be read again first
             return Field(name, type=self.type)
-        role, why = (self._of_words if self.read_as == TEXT else self._of_numbers)(name)
+        role, why = self._of_words() if self.read_as == TEXT else self._of_numbers(name)
         return Field(name, role, self.type, why=why)
 
     def _words(self, cells: pa.Array, role: str) -> Numbers:
@@ -160,7 +160,7 @@ class Profile:
             return TIME, None
         return (IDENTIFIER, ADDRESS) if cells["private"] > most else (None, None)
 
-    def _of_words(self, name: str) -> tuple[str | None, str | None]:
+    def _of_words(self) -> tuple[str | None, str | None]:
         words = sorted({*[*self.vocabulary][: self._cells["distinct"]]} - {"0"})
         sample = [word[:200] for word in words[:: len(words) // 1000 + 1]]
         if sum(bool(_DATE.fullmatch(word)) for word in sample) > 0.8 * len(sample):

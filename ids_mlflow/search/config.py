@@ -63,9 +63,8 @@ def read_config(where: str) -> Config:
         }
         for name in {name for values in first.values() for name in values} - space.keys():
             raise SettingsError(f"first: {name} is not searched; {suggestion(name, space)}")
-        options = {name: option.default for name, option in OPTIONS.items()} | parse(
-            content, OPTIONS
-        )
+        defaults = {name: option.default for name, option in OPTIONS.items()}
+        options = defaults | parse(content, OPTIONS)
         if not options["objective"] or options["objective"][0] == COST:
             raise SettingsError(f"objective must begin with a validation metric; {COST} may follow")
     return Config(title, space, fixed, first, **options)

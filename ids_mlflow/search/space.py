@@ -70,11 +70,8 @@ def references(
     changes = {"defaults": {}, "paper": recipe_values("paper", defaults.method), **first}
     found: dict[str, dict[str, Any]] = {}
     for title, changed in changes.items():
-        settings = resolve(
-            applicable(
-                {**base, **{name: value for name, value in changed.items() if name in space}}
-            )
-        )
+        searched = {name: value for name, value in changed.items() if name in space}
+        settings = resolve(applicable({**base, **searched}))
         values = {
             name: _stored(value) for name, value in settings.relevant().items() if name in space
         }

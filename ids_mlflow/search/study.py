@@ -55,7 +55,7 @@ def open_storage(url: str, attempts: int = 3) -> RDBStorage:
                 options,
                 heartbeat_interval=_HEARTBEAT,
                 grace_period=_GRACE,
-                heartbeat_stale_trial_callback=_bury,
+                heartbeat_stale_trial_callback=_on_stale_trial,
             )
     except (SQLAlchemyError, sqlite3.Error, ImportError, ValueError) as error:
         if attempts > 1 and not isinstance(error, ArgumentError | ImportError | ValueError):
@@ -69,13 +69,9 @@ def state_of(trial: FrozenTrial) -> str:
     """Optuna's state, with those failures told apart that say nothing about the settings."""
     if trial.state != TrialState.FAIL:
         return trial.state.name.lower()
-    return (
-        "failed"
-        if "error" in trial.user_attrs
-        else "surplus"
-        if "surplus" in trial.user_attrs
-        else "dead"
-    )
+    if "error" in trial.user_attrs:
+        return "failed"
+    return "surplus" if "surplus" in trial.user_attrs else "dead"
 
 
 def title_of(trial: FrozenTrial) -> str:
@@ -97,7 +93,7 @@ def fill(
 
     `objective` also gets the trial's slot, from 0 to `total` - 1, which a rerun inherits.
     """
-    prodded: set[int] = set()
+    given_heartbeat: set[int] = set()
     while True:
         optuna.storages.fail_stale_trials(study)
         trials = study.get_trials(deepcopy=False)
@@ -110,8 +106,8 @@ def fill(
             for trial in running:
                 # One that died before its first heartbeat would never count as stale; give it one.
                 age = datetime.now() - (trial.datetime_start or datetime.min)
-                if age.total_seconds() > 4 * _GRACE and trial.number not in prodded:
-                    prodded.add(trial.number)
+                if age.total_seconds() > 4 * _GRACE and trial.number not in given_heartbeat:
+                    given_heartbeat.add(trial.number)
                     cast(RDBStorage, study._storage).record_heartbeat(trial._trial_id)
             time.sleep(0.5)
         else:
@@ -177,7 +173,7 @@ with ignoring(optuna.exceptions.ExperimentalWarning):
     _requeue = RetryHeartbeatStaleTrialCallback()
 
 
-def _bury(study: optuna.Study, trial: FrozenTrial) -> None:
+def _on_stale_trial(study: optuna.Study, trial: FrozenTrial) -> None:
     """Close a dead trial's run and queue it again, unless it has killed its worker three times."""
     if run_id := trial.user_attrs.get("run_id"):
         with suppress(StoreError):  # the trial is to be queued all the same

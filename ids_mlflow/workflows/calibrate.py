@@ -65,11 +65,8 @@ def calibrate(
             "rows/unscored": found.unscored.total(),
         }
         trained = run_of(model)
-        marks = (
-            {k: v for k, v in trained.data.tags.items() if k in ("ids.leaky", "ids.synthetic")}
-            if trained
-            else {}
-        )
+        tags = trained.data.tags if trained else {}
+        marks = {k: v for k, v in tags.items() if k in ("ids.leaky", "ids.synthetic")}
         with tracked("calibrate", f"calibrate {origin.method} on {short_name(data)}") as run:
             run.params({"model": model, "data": data, "false_alarm_rate": rule.false_alarm_rate})
             run.params({"dataset": source.name(), "method": origin.method, "task": origin.task})

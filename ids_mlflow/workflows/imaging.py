@@ -39,9 +39,8 @@ def imaging(
         if export:
             folder.mkdir(parents=True, exist_ok=True)
             with stages.timed("export"):
-                {"npz": export_npz, "png": export_png}[export](
-                    folder, stages.prepared, stages.imager
-                )
+                write = export_npz if export == "npz" else export_png
+                write(folder, stages.prepared, stages.imager)
             say(f"Wrote the images to {folder}")
         run.metrics(stages.timed.seconds)
     return show_run(run, Result(run.id, stages.timed.seconds))

@@ -53,11 +53,8 @@ def kddtest21_scores(prepared: Prepared, test: Outcome) -> dict[str, float]:
     if "difficulty" not in keys or "test" not in table.roles:
         return {}
     hard = table.values[prepared.test.rows, keys.index("difficulty")] < _EASIEST
-    return (
-        {f"test21_{name}": value for name, value in scores(test.take(hard)).items()}
-        if hard.any()
-        else {}
-    )
+    found = scores(test.take(hard)) if hard.any() else {}
+    return {f"test21_{name}": value for name, value in found.items()}
 
 
 def with_test(result: Result, detector: Detector, test: Outcome) -> Result:
