@@ -33,6 +33,7 @@ def install(extras: str) -> None:
         venv.create(ENVIRONMENT, with_pip=True, symlinks=POSIX)
     pip = [
         str(PROGRAMS / "python"),
+        "-Wignore:Editable installation",  # setuptools' ten lines, which a new pip passes on
         "-m",
         "pip",
         "install",
