@@ -37,6 +37,11 @@ def test_the_pins_resolve_to_wheels(python, platform):
     assert "ai-edge-litert==" in run(*command, cwd=ROOT, MACOSX_DEPLOYMENT_TARGET="15.0").stdout
 
 
+def test_ray_brings_the_database_driver_that_its_workers_need():
+    command = [UV, "pip", "compile", "pyproject.toml", "--extra=ray", "-c", "constraints.txt"]
+    assert "psycopg-binary==" in run(*command, cwd=ROOT).stdout
+
+
 @pytest.mark.parametrize("minor", [10, 15])
 def test_bootstrap_refuses_another_python_in_one_line(minor, monkeypatch):
     bootstrap = runpy.run_path(ROOT / "bootstrap.py")
@@ -85,6 +90,13 @@ def from_wheel(repository, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     run(UV, "build", "--wheel", "--python", sys.executable, "-o", folder, repository)
     return environment_with(next(folder.glob("*.whl")), folder / "env")
+
+
+def test_the_wheel_has_every_file_of_the_package(from_wheel, repository):
+    (package,) = from_wheel.parent.glob("lib/*/site-packages/ids_mlflow")
+    names = run("git", "ls-files", "ids_mlflow", "sweeps", cwd=repository).stdout.split()
+    assert "ids_mlflow/py.typed" in names
+    assert not [name for name in names if not (package / name.removeprefix("ids_mlflow/")).exists()]
 
 
 @pytest.mark.parametrize(
