@@ -42,6 +42,7 @@ def fit_detector(
     imager: Imager | None = None,
     *,
     effort: float = 1.0,
+    saved: bool = True,
     on_epoch: Callable[[Epoch], None] = Training.on_epoch,
     timed: Stopwatch | None = None,
 ) -> Detector:
@@ -51,6 +52,7 @@ def fit_detector(
     ----------
     imager : the method's, if it is fitted already
     effort : the share of a full training to do
+    saved : otherwise it is only validated, and spared what a saved detector needs besides
     on_epoch : may raise, to stop
     """
     method, timed = method_of(settings.method), timed or Stopwatch()
@@ -59,9 +61,10 @@ def fit_detector(
             imager = fit_imager(prepared, settings)
     training = Training(prepared, prepared.balanced, prepared.train, settings, imager, effort)
     suspects = Suspects(prepared, settings) if settings.contamination else None
-    detector = _fit_parts(replace(training, on_epoch=on_epoch, timed=timed), suspects)
+    detector = _fit_parts(replace(training, on_epoch=on_epoch, timed=timed), suspects, saved)
     with timed("model"):
-        detector.classifier.export(prepared.features(prepared.val.sample(256).rows))
+        if saved:
+            detector.classifier.export(prepared.features(prepared.val.sample(256).rows))
         if rate := settings.false_alarm_rate:
             rows, signals = held_out_signals(
                 training, rate, detector.signals, lambda fold: _fit_parts(fold, suspects).signals
@@ -72,17 +75,18 @@ def fit_detector(
     return detector
 
 
-def _fit_parts(training: Training, suspects: Suspects | None) -> Detector:
+def _fit_parts(training: Training, suspects: Suspects | None, saved: bool = False) -> Detector:
     """A detector whose rule has no thresholds yet."""
     prepared, settings, rows = training.prepared, training.settings, training.unbalanced
     classifier = classifier_class(method_of(settings.method).classifier).fit(training)
     with training.timed("model"):
         most, backstop = _MAX_CELLS // len(prepared.encoder.features_), None
-        benign = rows.benign().sample(min(most, _NOVELTY_ROWS))
-        weights = suspects.weights(benign) if suspects else None
-        novelty = Novelty().fit(
-            prepared.features(benign.rows), prepared.encoder.numeric(), weights, settings.seed
-        )
+        novelty = Novelty()
+        if saved or settings.false_alarm_rate:  # `calibrate` may set a rate later
+            benign = rows.benign().sample(min(most, _NOVELTY_ROWS))
+            weights = suspects.weights(benign) if suspects else None
+            numeric = prepared.encoder.numeric()
+            novelty.fit(prepared.features(benign.rows), numeric, weights, settings.seed)
         if settings.false_alarm_rate and settings.backstop and rows.y.any():
             rows = rows.sample(most)
             backstop = Backstop.fit(prepared.features(rows.rows), rows.y > 0, settings.seed)

@@ -22,7 +22,11 @@ from ids_mlflow.workflows.summary import explain_gap, show_scores
 
 
 def fit_and_log(
-    run: Run, stages: Stages, on_epoch: Callable[[Epoch], None], effort: float = 1.0
+    run: Run,
+    stages: Stages,
+    on_epoch: Callable[[Epoch], None],
+    effort: float = 1.0,
+    saved: bool = True,
 ) -> Detector:
     """What a run and a trial have in common."""
 
@@ -35,6 +39,7 @@ def fit_and_log(
         stages.settings,
         stages.imager,
         effort=effort,
+        saved=saved,
         on_epoch=log_epoch,
         timed=stages.timed,
     )

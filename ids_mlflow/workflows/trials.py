@@ -95,7 +95,7 @@ class _Worker:
             stages = self._stages(settings)
             # Within the run, which a pruned trial has not failed.
             with suppress(optuna.TrialPruned):
-                detector = fit_and_log(run, stages, on_epoch, effort)
+                detector = fit_and_log(run, stages, on_epoch, effort, saved=COST in objective)
                 found = _validate(run, trial, detector, stages.prepared, objective)
             trial.set_user_attr("signals", signals)
             run.metrics(stages.timed.seconds)

@@ -48,8 +48,8 @@ def seeded(seed: int) -> Iterator[None]:
             f"Keras runs on {backend} in this process, and the CNN needs TensorFlow; "
             "use the command line or a new process, or method=boosting"
         )
-    if next(_trainings):
-        gc.collect()  # the graphs of the last one
+    if next(_trainings) % 4 == 3:
+        gc.collect()  # the graphs of the last few; it takes as long as a short trial's steps
     with (
         _training,
         random_states_kept(),
