@@ -1,35 +1,39 @@
-"""Every entry point, interface and method, on tables of many shapes."""
+"""Every entry point, interface, format and classifier, on tables of many shapes and sizes."""
 
-import json
 import os
-import signal
-import socket
-import subprocess
+import shutil
 import sys
-import time
-from contextlib import contextmanager, suppress
+import threading
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import mlflow
 import pandas as pd
-import requests
 
 import ids_mlflow
 from benchmarks import generate
-from benchmarks.harness import best_of, command, duration, launch, table
+from benchmarks.harness import (
+    CIC_SAMPLE,
+    IDS,
+    ROOT,
+    best_of,
+    command,
+    data,
+    duration,
+    launch,
+    table,
+    timed,
+)
 from ids_mlflow._utils import cache
-from ids_mlflow.imaging import METHODS
+from ids_mlflow.tracking.store import client
 
 # Rows, numeric columns, classes, and the categories of a further column.
 SHAPES = {
     "small": (1000, 10, 2, 0),
     "varied": (20_000, 30, 40, 5000),
     "wide": (10_000, 1000, 5, 0),
-    "long": (3_000_000, 20, 8, 200),
 }
-_MAX_FOREST_ROWS = 100_000
+GROWTH = (30_000, 300_000)
 
 
 def flows(shape):
@@ -48,10 +52,8 @@ def shapes():
         data = flows(shape)
         found = dict(zip(("Rows", "Columns", "Classes", "Categories"), size, strict=True))
         found = {name: f"{count:,}" for name, count in found.items()}
-        for stage in ("preprocess", "imaging", "train"):
-            cache.clear()
-            timing, run = command(stage, data=data)
-            found[f"`{stage}`"] = duration(timing.seconds)
+        timing, run = command("train", data=data)
+        found["`train`"] = duration(timing.seconds)
         metrics, model = run.data.metrics, run.info.run_id
         found["of it, the epochs"] = duration(metrics["seconds/training"])
         found["its peak memory"] = f"{timing.gigabytes:.1f} GB"
@@ -60,11 +62,8 @@ def shapes():
         explained = command("predict", model=model, data=head(data, 1000), explain=True)[0]
         found["`predict --explain`, 1,000 rows"] = duration(explained.seconds)
         found["Test accuracy"] = f"{metrics['test_accuracy']:.2%}"
-        if size[0] <= _MAX_FOREST_ROWS:
-            forest = ids_mlflow.train(data=data, method="forest").metrics["test_accuracy"]
-            found["The random forest's"] = f"{forest:.2%}"
         columns[shape] = found
-    frame = pd.DataFrame(columns, list(columns["small"])).fillna("not run")
+    frame = pd.DataFrame(columns)
     return table([["", *frame], *frame.itertuples()])
 
 
@@ -98,71 +97,50 @@ def interfaces():
     return table(rows)
 
 
-def methods():
-    wide = flows("wide")
-    ids_mlflow.train(epochs=1)  # loads the libraries
-    tables = [
-        ({"dataset": "nsl-kdd", "split": "random"}, mlflow.data.from_flows(dataset="nsl-kdd").df),
-        ({"data": wide, "epochs": 1}, pd.read_csv(wide)),
-    ]
-    titles = ["NSL-KDD: fit", "training", "flows/s", "wide: fit", "one epoch", "flows/s"]
-    rows = [["`method`", *titles]]
-    for method in METHODS:
-        figures = []
-        for given, frame in tables:
-            result = ids_mlflow.train(method=method, **given)
-            scoring = best_of(2, partial(mlflow.pyfunc.load_model(result.model_uri).predict, frame))
-            figures += [
-                *(duration(result.metrics[f"seconds/{part}"]) for part in ("imaging", "training")),
-                f"{round(len(frame) / scoring, -2):,.0f}",
-            ]
-        rows.append([f"`{method}`", *figures])
-    return table(rows)
-
-
-def serving():
-    rows = [["Table", "Flows", "Loaded model", "Served, CSV", "Served, JSON"]]
-    for shape in ("varied", "wide"):
-        data = flows(shape)
-        uri = ids_mlflow.train(data=data, epochs=1).model_uri
-        model, whole = mlflow.pyfunc.load_model(uri), pd.read_csv(data)
-        with served(uri) as post:
-            for count in (1, 100, 10_000):
-                frame = whole[:count]
-                records = json.dumps({"dataframe_split": frame.to_dict("split", index=False)})
-                ways = (
-                    partial(model.predict, frame),
-                    partial(post, frame.to_csv(index=False), "text/csv"),
-                    partial(post, records, "application/json"),
-                )
-                times = (best_of(2 if count > 100 else 10, way) for way in ways)
-                rows.append([shape, f"{count:,}", *map(duration, times)])
-    return table(rows)
-
-
-@contextmanager
-def served(uri):
-    """A function that posts to `mlflow models serve`, which runs on loopback meanwhile."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = f"models serve --env-manager local --host 127.0.0.1 --port {port} -m {uri}"
-    server = subprocess.Popen(
-        [sys.executable, "-m", "mlflow", *options.split()],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
+def growth():
+    """Each job is a whole process, from an empty cache."""
+    estimator = (
+        "import ids_mlflow, pandas; f = pandas.read_csv('flows.csv'); y = f.pop('label'); "
+        "ids_mlflow.IdsClassifier().fit(f, y).predict(f)"
     )
+    plugin = "ids_example.methods:DistanceMatrix"
+    os.environ["PYTHONPATH"] += os.pathsep + str(ROOT / "examples")
+    rows = {}
+    for count in GROWTH:
+        jobs = [f"preprocess --data {path}" for path in generate.formats(count)]
+        trainings = [f"--method {name}" for name in ("gabor", "boosting", "forest", "mlp", plugin)]
+        trainings += ["--method ensemble --false-alarm-rate 0.01", "--task anomaly"]
+        jobs += [f"train --data flows.csv {options}" for options in trainings]
+        jobs.append("train --data conn.log --method boosting --context 60,900")
+        jobs.append("compare --data flows.csv --methods gabor,boosting --seeds 1")
+        commands = {f"`{job}`": [*IDS, *job.split()] for job in jobs}
+        commands["`IdsClassifier`, fit and predict"] = [sys.executable, "-c", estimator]
+        for name, words in commands.items():
+            cache.clear()
+            timing = timed(*words)
+            rows.setdefault(name, []).append(f"{timing.seconds:.1f} s, {timing.gigabytes:.2f} GB")
+    header = ["", *(f"{count:,} rows" for count in GROWTH)]
+    return table([header, *([name, *cells] for name, cells in rows.items())])
 
-    def post(body, kind):
-        url = f"http://127.0.0.1:{port}/invocations"
-        requests.post(url, body, headers={"Content-Type": kind}).raise_for_status()
 
-    try:
-        while server.poll() is None:
-            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                break
-            time.sleep(0.5)
-        yield post
-    finally:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+def memory_over_trials():
+    shutil.copy(data(CIC_SAMPLE), "flows.csv.gz")
+    resident, done = {}, threading.Event()
+
+    def watch():
+        while not done.wait(1):
+            trials = len(store.search_runs(["0"], "run_name LIKE 'trial%'"))
+            resident[trials] = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf(
+                "SC_PAGE_SIZE"
+            )
+
+    store = client()
+    threading.Thread(target=watch, daemon=True).start()
+    ids_mlflow.sweep(data="flows.csv.gz", trials=101, epochs=1, min_steps=10, max_rows=2000)
+    done.set()
+    marks = [max(trials for trials in resident if trials <= mark) for mark in (10, 50, 100)]
+    return (
+        "Resident memory of a sweep's worker: "
+        + ", ".join(f"{resident[n] / 1e9:.2f} GB at trial {n}" for n in marks)
+        + "."
+    )

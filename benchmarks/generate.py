@@ -1,5 +1,7 @@
 """Large and odd-shaped inputs."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -46,3 +48,24 @@ def table(path, rows, columns, classes, categories=0, seed=0):
     )
     csv.write_csv(pa.Table.from_pandas(frame), path)
     return path
+
+
+def formats(rows):
+    """One table in each format, in the working folder. The Zeek log adds times and addresses."""
+    frame = pd.read_csv(table(Path("flows.csv"), rows, 30, 5, 20))
+    frame.to_csv("flows.csv.gz", index=False, compression={"method": "gzip", "compresslevel": 1})
+    frame.to_parquet("flows.parquet")
+    frame.to_json("flows.jsonl", orient="records", lines=True)
+    frame.to_xml("flows.xml", index=False, parser="etree", pretty_print=False)
+    kinds = ("numeric" if dtype.kind in "if" else "string" for dtype in frame.dtypes)
+    attributes = "".join(map("@attribute {} {}\n".format, frame, kinds))
+    lines = frame.to_csv(index=False, header=False)
+    Path("flows.arff").write_text(f"@relation flows\n{attributes}@data\n{lines}")
+    rng = np.random.default_rng(0)
+    ends = {"ts": 1.7e9 + np.arange(rows) / 10, "id.resp_p": rng.integers(1, 1024, rows)}
+    for name, network in (("id.orig_h", "10.0.0."), ("id.resp_h", "203.0.113.")):
+        ends[name] = np.char.add(network, rng.integers(1, 250, rows).astype(str))
+    log = frame.assign(**ends).to_csv(sep="\t", index=False)
+    Path("conn.log").write_text(f"#separator \\x09\n#fields\t{log}")
+    suffixes = ("csv", "csv.gz", "parquet", "jsonl", "xml", "arff")
+    return [*(f"flows.{suffix}" for suffix in suffixes), "conn.log"]

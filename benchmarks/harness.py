@@ -3,15 +3,18 @@
 import argparse
 import os
 import re
+import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import time
 import timeit
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import requests
 from filelock import FileLock
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -75,6 +78,36 @@ def run_in(timing):
 
     found = re.search(r"^Run: +(\w+)", timing.output, re.MULTILINE)
     return found and mlflow.get_run(found[1])
+
+
+@contextmanager
+def served(uri):
+    """A function that posts JSON to `mlflow models serve`, which runs on loopback meanwhile."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    options = f"models serve --env-manager local --host 127.0.0.1 --port {port} -m {uri}"
+    server = subprocess.Popen(
+        [sys.executable, "-m", "mlflow", *options.split()],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+    session = requests.Session()
+
+    def post(body):
+        url = f"http://127.0.0.1:{port}/invocations"
+        session.post(url, body, headers={"Content-Type": "application/json"}).raise_for_status()
+
+    try:
+        while server.poll() is None:
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.5)
+        yield post
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
 
 
 def best_of(repeats, function):

@@ -8,7 +8,7 @@ import platform
 import re
 from pathlib import Path
 
-from benchmarks import breadth, peers, training_runs
+from benchmarks import breadth, peers
 from benchmarks.harness import main
 
 
@@ -28,17 +28,14 @@ if __name__ == "__main__":
         "performance.md",
         [
             hardware,
-            training_runs.main_job,
-            peers.pipeline,
-            peers.imaging,
-            peers.training,
-            peers.balancing,
-            training_runs.memory_over_trials,
+            peers.whole_runs,
+            peers.paper_pipeline,
             peers.scoring,
-            training_runs.scale,
+            peers.large_tables,
+            peers.stages,
+            breadth.growth,
             breadth.shapes,
             breadth.interfaces,
-            breadth.methods,
-            breadth.serving,
+            breadth.memory_over_trials,
         ],
     )
