@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import ids_mlflow
 from ids_mlflow.errors import DataError
 from ids_mlflow.preprocessing import split
+from ids_mlflow.readers.frame import frame_columns
 
 
 def sizes(prepared):
@@ -94,3 +95,23 @@ def test_a_run_leaves_out_the_test_rows_that_its_model_leaves_unscored(experimen
     assert found == pytest.approx({name: result.metrics[name] for name in found})
     with pytest.raises(DataError, match=r"300 of the 300 test rows cannot be scored .*bytes"):
         ids_mlflow.train(**given | {"test_data": saved(test.assign(bytes=None), "b.csv")})
+
+
+def test_a_short_frame_gives_the_cells_that_a_long_one_does():
+    long = pd.DataFrame(
+        {
+            "large": np.arange(200) + 2**60,
+            "share": np.linspace(0, 1, 200, dtype=np.float32),
+            "gap": [np.nan, 1.5] * 100,
+            "flag": [True, False] * 100,
+            "optional": pd.array([None, 3] * 100, "Int64"),
+            "word": pd.Categorical(["01", "tcp"] * 100),
+            "port": np.arange(200, dtype=np.uint16),
+            "count": np.arange(200),
+        }
+    )
+    (names, few), (_, many) = frame_columns(long[:3]), frame_columns(long)
+    assert names == [*long]
+    assert [(a.type, repr(a.to_pylist())) for a in few] == [
+        (a.type, repr(a[:3].to_pylist())) for a in many
+    ]

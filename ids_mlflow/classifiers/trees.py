@@ -39,6 +39,8 @@ def boost_on_hard_rows(
     A row weighs the inverse of its chance, so the expected gradient stays. XGBoost's own sampling
     saves no time, as it still goes through all rows in every round.
     """
+    # Rows that a stage lacked may be surely wrong after it, and a free Newton step would overshoot.
+    parameters["max_delta_step"] = 5
     sizes, rng = np.bincount(y), np.random.default_rng(parameters["seed"])
     least = (max(_SAMPLE_ROWS, _SAMPLE_SHARE * len(y)) / len(sizes) / sizes)[y]
     chances, booster, so_far = 2 * least, None, None

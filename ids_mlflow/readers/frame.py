@@ -15,7 +15,8 @@ _FEW_ROWS = 100
 
 def frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
     """Cells that hold dicts or lists are flattened as in a file of JSON lines."""
-    numbers, flat = _numbers_at_once(frame) if len(frame) <= _FEW_ROWS else {}, []
+    numbers = _numbers_at_once(frame) if len(frame) <= _FEW_ROWS else {}
+    flat: list[tuple[str, pa.Array]] = []
     for at, name in enumerate(map(str, frame.columns.tolist())):
         flat += [(name, numbers[at])] if at in numbers else _columns(name, frame.iloc[:, at])
     return [name for name, _ in flat], [array for _, array in flat]
@@ -24,7 +25,7 @@ def frame_columns(frame: pd.DataFrame) -> tuple[list[str], list[pa.Array]]:
 def _numbers_at_once(frame: pd.DataFrame) -> dict[int, pa.Array]:
     """By position. A Series for each column would cost a request more than all the rest."""
     cells, types, rows = frame.to_numpy(object), frame.dtypes.tolist(), len(frame)
-    arrays = {}
+    arrays: dict[int, pa.Array] = {}
     for dtype in filter(_is_plain_number, set(types)):
         alike = [at for at, own in enumerate(types) if own is dtype]
         joined = pa.array(cells.T[alike].astype(dtype).ravel())

@@ -77,8 +77,8 @@ _STEPS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
 }
 # By format, patterns for the settings that came with it.
 _NEW_SETTINGS = {
-    2: """context contamination method__* planes importance_sampling beta_2 label_smoothing prior_correction
-    backstop""".split()
+    2: """context contamination method__* planes importance_sampling beta_2 label_smoothing
+    prior_correction backstop""".split()
 }
 # By a setting and its default, what format 1 may have had in its place.
 _DEFAULTS_OF_1: dict[tuple[str, Any], tuple[Any, ...]] = {
