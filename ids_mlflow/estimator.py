@@ -149,8 +149,7 @@ class IdsClassifier(ClassifierMixin, BaseEstimator):
             warnings.warn(
                 f"{len(notes):,} flows cannot be scored ({min(notes.values())})", stacklevel=3
             )
-        blocks = detector.encode(flows.take(scored))
-        return scored, Verdicts.join([*map(detector.predict_encoded, blocks)])
+        return scored, detector.verdicts(flows.take(scored))
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """A DataFrame's columns line up by name, and an array's by position."""

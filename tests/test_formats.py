@@ -315,6 +315,11 @@ def test_xml_with_bytes_that_xml_forbids(read, any_blocks):
         assert read(text.encode(encoding), "a.xml").rows == [{"p": "é"}]
 
 
+def test_a_repeated_xml_element_keeps_all_its_values(read):
+    text = b"<r><f><n>1</n><flag>S</flag><flag>A</flag></f></r>"
+    assert read(text, "a.xml").rows == [{"n": "1", "flag": "S,A"}]
+
+
 def test_parquet_as_spark_writes_it(tmp_path):
     part = {"raw": [b"tcp", b"\xff\x00"], "flow": [{"age": 1}, None], "vlan": [[7, 8], []]}
     for name, content in {

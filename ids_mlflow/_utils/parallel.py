@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import chain, islice
@@ -33,7 +33,9 @@ def blocks(rows: int, width: int, cells: int = 1 << 20) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, rows, step))
 
 
-def ordered_map(work: Callable[[T], R], items: Iterable[T], threads: int = 1) -> Iterator[R]:
+def ordered_map(
+    work: Callable[[T], R], items: Iterable[T], threads: int = 1
+) -> Generator[R, None, None]:
     """Like `map`, on threads. Unlike `Executor.map` it holds only a few items at a time."""
     items = iter(items)
     first = list(islice(items, 2))

@@ -101,8 +101,7 @@ class Batches:
         labels, which, matched = reader.read(chunk, file)
         if file.name in self.unlabelled:
             labels = [self._labelling.benign_label]
-        flows = Flows(flows.values[kept], flows.columns)
-        batch = Batch(flows, chunk.rows[kept], labels, which[kept])
+        batch = Batch(flows.take(kept), chunk.rows[kept], labels, which[kept])
         return chunk, count_reasons(notes.values()), matched, batch, work(batch)
 
     def _numbers(self, batch: Batch) -> np.ndarray:

@@ -165,7 +165,10 @@ class Detector:
     def encode(self, flows: Flows) -> Iterator[np.ndarray]:
         """The features, in blocks that stay in the processor's cache."""
         for block in blocks(max(len(flows.values), 1), len(self.encoder.features_), 1 << 18):
-            yield self.encoder.transform(Flows(flows.values[block], flows.columns))
+            yield self.encoder.transform(flows.take(block))
+
+    def verdicts(self, flows: Flows) -> Verdicts:
+        return Verdicts.join([*map(self.predict_encoded, self.encode(flows))])
 
     def predict_encoded(self, features: np.ndarray) -> Verdicts:
         others = self.other_signals(features) if self.rule.false_alarm_rate else []

@@ -35,7 +35,7 @@ def predict_labelled(detector: Detector, source: Source, labelling: Labelling) -
     """The flows that have a class and can be scored. The others are counted."""
 
     def predict(batch: Batch) -> tuple[Verdicts, np.ndarray]:
-        verdicts = Verdicts.join([*map(detector.predict_encoded, detector.encode(batch.flows))])
+        verdicts = detector.verdicts(batch.flows)
         return verdicts, fingerprinter(batch.flows.columns)(batch.flows.values)
 
     batches = Batches(detector, source, labelling)

@@ -10,7 +10,6 @@ import pandas as pd
 from ids_mlflow.detection.batches import count_reasons, refuse_mostly_unscored
 from ids_mlflow.detection.detector import UNSCORED, Detector
 from ids_mlflow.detection.labelling import Labelling
-from ids_mlflow.detection.rule import Verdicts
 from ids_mlflow.errors import DataError
 from ids_mlflow.evaluation.outcome import Outcome
 from ids_mlflow.schema.classes import ClassRules, no_benign_class
@@ -76,8 +75,7 @@ def _of_detector(
     y = number_of[which]
     if not (kept := scored & (y >= 0)).any():
         raise DataError(f"{chunk.source}: no row has a label of this task")
-    blocks = detector.encode(flows.take(kept))
-    verdicts = Verdicts.join([*map(detector.predict_encoded, blocks)])
+    verdicts = detector.verdicts(flows.take(kept))
     outcome = Outcome(
         classes,
         y[kept],

@@ -66,7 +66,7 @@ class IdsEvaluator(ModelEvaluator):
         with tempfile.TemporaryDirectory() as folder:
             run = Run(run_id, Path(folder))
             run.metrics(counts)
-            metrics = self.report(run, outcome, prefix, rows=True, own_columns=own_columns) | counts
+            metrics = self.report(run, outcome, prefix, True, model_id, own_columns) | counts
             client().log_artifacts(run_id, folder)
             artifacts = {
                 prefix + path.stem: ImageEvaluationArtifact(

@@ -25,7 +25,7 @@ class _Flows(ContentHandler):
         self.source = source
         self.finished: list[dict[str, str]] = []
         self.names: dict[str, None] = {}
-        self._flow: dict[str, str] = {}
+        self._flow: dict[str, list[str]] = {}
         self._text: list[str] = []
         self._depth = 0
 
@@ -38,10 +38,11 @@ class _Flows(ContentHandler):
 
     def endElement(self, name: str) -> None:
         if self._depth == _CELL:
-            self._flow[name] = "".join(self._text)
+            self._flow.setdefault(name, []).append("".join(self._text))
             self.names[name] = None
         elif self._depth == _FLOW and self._flow:
-            self.finished.append(self._flow)
+            # An element that is repeated is a list, and stays one cell.
+            self.finished.append({key: ",".join(cells) for key, cells in self._flow.items()})
             self._flow = {}
         self._depth -= 1
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import closing
 from itertools import count
 from math import ceil
 from typing import Any
@@ -64,11 +65,13 @@ def train_network(
 
         totals = np.zeros(2)
         # A step keeps about one core busy, so the next images are made meanwhile.
-        for block, x in ordered_map(made, blocks(len(drawn), batch * pixels, _PIXELS_PER_BLOCK)):
-            sums, errors = run_steps(x, train.y[drawn[block]], row_weights[block], rates[block])
-            totals += sums.numpy()
-            if settings.importance_sampling:
-                sampler.update(drawn[block], errors.numpy())
+        parts = blocks(len(drawn), batch * pixels, _PIXELS_PER_BLOCK)
+        with closing(ordered_map(made, parts)) as ready:
+            for block, x in ready:
+                sums, errors = run_steps(x, train.y[drawn[block]], row_weights[block], rates[block])
+                totals += sums.numpy()
+                if settings.importance_sampling:
+                    sampler.update(drawn[block], errors.numpy())
         return len(drawn), totals / [len(drawn), row_weights.sum()]
 
     val, prior = prepared.val.sample(_MAX_VALIDATION_ROWS), Prior(prepared.train.y, train.y)
