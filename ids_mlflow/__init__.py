@@ -7,7 +7,7 @@ They load on first use, because MLflow imports this package for its plugins.
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "Detector",
     "IdsClassifier",

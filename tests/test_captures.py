@@ -144,5 +144,5 @@ def test_the_exporter_is_named_or_asked_for(tmp_path, monkeypatch):
     )
     monkeypatch.setattr(metadata, "version", absent)
     assert exporter_of(FlowFile(tmp_path / "a.csv")) is None
-    with pytest.raises(DataError, match=r"pip install 'ids-mlflow\[capture\]'$"):
+    with pytest.raises(DataError, match=r"with the extra \[capture\]$"):
         read(pcap(), tmp_path)

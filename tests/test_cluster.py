@@ -143,7 +143,7 @@ def test_the_same_command_on_two_machines(sweep, postgres, server, tmp_path):
 
 
 @pytest.fixture
-def on_ray(postgres, server):
+def on_ray(postgres, server, tmp_path):
     """Runs a command in the background, with a worker on each node of a two-node cluster."""
     script = """
 import subprocess, sys
@@ -155,7 +155,10 @@ status = subprocess.call(["env", f"RAY_ADDRESS={cluster.address}", *sys.argv[1:]
 cluster.shutdown()
 sys.exit(status)
 """
+    # Without this file, Ray asks the clouds' metadata services where it runs, reports on or off.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     variables = {
+        "HOME": str(tmp_path),
         "IDS_MLFLOW_STORAGE": postgres,
         "MLFLOW_TRACKING_URI": server,
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

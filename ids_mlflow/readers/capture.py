@@ -74,7 +74,7 @@ def _exporter(source: str) -> str:
         version = metadata.version("nfstream")
     except metadata.PackageNotFoundError:
         raise DataError(
-            f"{source}: reading a capture needs NFStream; pip install 'ids-mlflow[capture]'"
+            f"{source}: a capture needs NFStream; install this package with the extra [capture]"
         ) from None
     return f"NFStream {version} ({', '.join(f'{k}={v}' for k, v in SETTINGS.items())})"
 

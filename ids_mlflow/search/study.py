@@ -62,6 +62,8 @@ def open_storage(url: str, attempts: int = 3) -> RDBStorage:
             time.sleep(1)  # another machine may be creating the tables
             return open_storage(url, attempts - 1)
         cause = without_passwords(str(error).splitlines()[0], url)
+        if isinstance(error, ImportError):
+            cause = "its driver is missing; postgresql+psycopg needs the extra [postgres]"
         raise SettingsError(f"cannot open the storage {redacted(url)}: {cause}") from None
 
 

@@ -62,12 +62,15 @@ def best_run(runs: list[Run], metric: str, champion: Detector | None = None) -> 
         # If none can stand in for the champion, the best becomes challenger and is told why.
         models = _only(models, (keeping or models).__contains__, "a promise of the champion's")
     figures = [_standing(run) for run in models]
-    models = _only(
-        models,
-        lambda run: not any(much_worse_by_flow(_standing(run), f, metric) for f in figures),
-        "a much worse score by flow",
+    ranked = sorted(models, key=quality, reverse=True)
+    place = next(
+        place
+        for place, run in enumerate(ranked)
+        if not any(much_worse_by_flow(_standing(run), other, metric) for other in figures)
     )
-    return max(models, key=quality)
+    if place:
+        say(f"Runs passed over for a much worse score by flow: {place}")
+    return ranked[place]
 
 
 def is_anomaly(run: Run) -> bool:
