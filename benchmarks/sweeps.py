@@ -6,7 +6,6 @@ takes its best trial.
 """
 
 import time
-from functools import cache
 from statistics import fmean, stdev
 
 import numpy as np
@@ -105,9 +104,8 @@ def ours(given):
 def side_by_side(**given):
     prepared = first_stages(parse(given)).prepared
 
-    @cache
     def retrained(values):
-        scorers = (fit(prepared, dict(values) | {"seed": seed}) for seed in SEEDS)
+        scorers = (fit(prepared, values | {"seed": seed}) for seed in SEEDS)
         found = np.array([[score(prepared.val), score(prepared.test)] for score in scorers])
         return [f"{fmean(part):.4f} ± {stdev(part):.4f}" for part in found.T.tolist()]
 
@@ -116,7 +114,7 @@ def side_by_side(**given):
         start = time.process_time()
         values = search(given)
         seconds = f"{time.process_time() - start:.0f}" if values else ""
-        rows.append([name, seconds, *retrained((*values.items(),)), describe(values)])
+        rows.append([name, seconds, *retrained(values), describe(values)])
         print(rows[-1], flush=True)
     return table(rows)
 

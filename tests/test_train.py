@@ -195,7 +195,9 @@ def test_the_launcher_and_a_server_from_preprocess_to_train_on_another_machine(
     assert logged.data.tags["ids.version.tensorflow"] and logged.inputs.dataset_inputs
     assert MlflowClient(server).list_artifacts(logged.info.run_id, "test")
     # No library's noise: progress on stderr and nothing else.
-    assert [line.split()[0] for line in done.stderr.splitlines()] == ["kdd99,", "Training", "Epoch"]
+    beginnings = ["my flows.csv, random split", "Label column", "Training", "Epoch"]
+    for line, beginning in zip(done.stderr.splitlines(), beginnings, strict=True):
+        assert line.startswith(beginning)
     assert f"{server}/#/experiments/0/runs" in done.stdout
 
 
