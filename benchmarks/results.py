@@ -1,34 +1,37 @@
 """Writes the tables of docs/results.md: `python -m benchmarks.results [part ...]`."""
 
-import re
-
-import mlflow
-
 import ids_mlflow
-from benchmarks.harness import main
+from benchmarks.harness import main, table
+from ids_mlflow.evaluation.significance import LEVEL
 
 
-def study(config, **given):
-    """Its report without the title, and with its headings below the page's."""
-    run_id = ids_mlflow.compare(config=config, **given).run_id
-    text = mlflow.artifacts.load_text(f"runs:/{run_id}/comparison.md")
-    return re.sub(r"(?m)^## ", "#### ", text.partition("\n\n")[2].strip())
+def cell(scores):
+    text = f"{100 * scores['test_accuracy mean']:.2f} / {100 * scores['test_macro_f1 mean']:.2f}"
+    spread = f" ± {100 * scores['test_macro_f1 sd']:.2f}" if scores["runs"] > 1 else ""
+    return text + spread + " †" * (scores["p corrected"] < LEVEL)
+
+
+def study(config, seeds):
+    scores = ids_mlflow.compare(config=config, seeds=seeds).tables["comparison"]
+    cells = scores.assign(cell=scores.apply(cell, axis=1))
+    cells = cells.pivot(index="candidate", columns="table", values="cell")[scores["table"].unique()]
+    return table([["", *cells], *cells.itertuples()])
 
 
 def id_ie_cnn(seeds):
-    return study("id-ie-cnn", seeds=seeds)
+    return study("id-ie-cnn", seeds)
 
 
 def siddiqi_and_pak(seeds):
-    return study("siddiqi-pak", seeds=seeds)
+    return study("siddiqi-pak", seeds)
 
 
 def six_by_six(seeds):
-    return study("six-by-six", seeds=seeds)
+    return study("six-by-six", seeds)
 
 
 def all_methods(seeds):
-    return study("methods", seeds=seeds)
+    return study("methods", seeds)
 
 
 if __name__ == "__main__":

@@ -73,6 +73,7 @@ def test_folds_widen_the_interval_and_runs_without_noise_prove_nothing():
     differences = np.array([0.01, 0.02, 0.03, 0.015, 0.02])
     assert paired_test(differences, 5).reach == pytest.approx(1.5 * paired_test(differences).reach)
     assert np.isnan([paired_test(np.full(3, 0.1)).p, paired_test(np.ones(1)).p]).all()
+    assert np.isnan(paired_test(np.array([0.000404, 0.000405])).p)  # one row ahead, twice
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=6), st.floats(0.01, 0.99))

@@ -7,6 +7,8 @@ import numpy as np
 from scipy import stats
 
 LEVEL = 0.05
+# Scores move in steps of a row, so two differences are often nearly equal by chance alone.
+_FEWEST_PAIRS = 3
 
 
 class Paired(NamedTuple):
@@ -25,7 +27,7 @@ def paired_test(differences: np.ndarray, folds: int = 1) -> Paired:
     """Student's, two-sided, on a difference per seed or per fold."""
     count = len(differences)
     mean = float(differences.mean()) if count else np.nan
-    if count < 2:
+    if count < _FEWEST_PAIRS:
         return Paired(mean, np.nan, np.nan)
     if np.ptp(differences) < 1e-12:  # the runs repeat each other, and show nothing of the noise
         return Paired(mean, np.nan, np.nan if abs(mean) > 1e-12 else 1.0)
