@@ -13,8 +13,9 @@ def cell(scores):
 
 def study(config, seeds):
     scores = ids_mlflow.compare(config=config, seeds=seeds).tables["comparison"]
-    cells = scores.assign(cell=scores.apply(cell, axis=1))
-    cells = cells.pivot(index="candidate", columns="table", values="cell")[scores["table"].unique()]
+    scores["cell"] = scores.apply(cell, axis=1)
+    cells = scores.pivot(index="candidate", columns="table", values="cell")
+    cells = cells[scores["table"].unique()].fillna("")
     return table([["", *cells], *cells.itertuples()])
 
 

@@ -147,6 +147,16 @@ def test_grids_the_command_and_the_file_that_repeats_the_study(experiment):
     assert plan_of(read_study("again.yaml").under({}, ())).key == plan.key
 
 
+def test_the_way_to_balance_decides_the_rows_if_balancing_comes_first(experiment):
+    candidates = {"boosting": FEW, "smote": {"method": "boosting", "balance": "smote"}}
+    assert {cell.table for cell in planned(candidates=candidates).cells} == {"lab"}
+    plan = planned({"balance_first": True}, candidates=candidates, seeds=1)
+    assert [(cell.table, cell.settings.balance) for cell in plan.cells] == [
+        ("lab", "oversample"),
+        ("lab (balance=smote)", "smote"),
+    ]
+
+
 def test_a_table_trains_on_the_columns_that_its_test_files_have_too(experiment):
     other = own_flows(seed=1).drop(columns="jitter").rename(columns={"label": "class"})
     saved(other.assign(extra=1), "b.csv")

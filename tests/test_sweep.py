@@ -78,6 +78,7 @@ def test_a_trial_picks_only_what_its_method_has_and_pads_skip_primes():
         ({"search": {"gabor_kernel_size": [3, 4]}}, "must be odd"),
         ({"search": {"activation": ["relu", "tan"]}}, "did you mean 'tanh'"),
         ({"search": {"split_seed": [1, 2]}}, "changes the validation rows"),
+        ({"search": {"balance": ["smote"]}, "fixed": {"balance_first": True}}, "validation rows"),
         ({"search": {"pad_length": [1]}}, "method=gabor lacks"),
         ({"objective": "test_accuracy"}, "is unknown"),
         ({"objective": "cost"}, "undefined"),

@@ -12,7 +12,7 @@ from optuna.distributions import (
 )
 
 from ids_mlflow.components import BUILT_IN
-from ids_mlflow.errors import SettingsError, suggestion
+from ids_mlflow.errors import SettingsError, listing, suggestion
 from ids_mlflow.imaging.pad import grid_of
 from ids_mlflow.settings import PARAMETERS, Settings, applicable, resolve
 from ids_mlflow.settings.component_parameters import check_known, literal, plain_value, role_of
@@ -30,16 +30,20 @@ def read_space(search: Mapping[str, Any]) -> Space:
     for name in search:
         if name not in PARAMETERS and not role_of(str(name)):
             raise SettingsError(f"unknown setting {name!r}; {suggestion(str(name), PARAMETERS)}")
-        if name in Settings().rows():
-            raise SettingsError(
-                f"{name} changes the validation rows, so its trials would not compare; "
-                "fix it instead"
-            )
+    check_same_rows(search, Settings())
     # The method and the network come first, since they decide which of the others matter.
     return {
         name: _distribution(name, search[name])
         for name in sorted(search, key=lambda name: (name != "method", name != "network"))
     }
+
+
+def check_same_rows(searched: Mapping[str, Any], settings: Settings) -> None:
+    if names := sorted(searched.keys() & settings.rows().keys()):
+        raise SettingsError(
+            f"{listing(names)} changes the validation rows, so its trials would not compare; "
+            "fix it instead"
+        )
 
 
 def suggest(trial: Trial, space: Space, base: Mapping[str, Any]) -> dict[str, Any]:

@@ -290,7 +290,8 @@ class Settings:
 
     def rows(self) -> dict[str, Any]:
         """The settings that decide which rows are validated and tested on, with which classes."""
-        return {name: value for name, value in self.of("data").items() if name not in _FITTING}
+        later = () if self.balance_first else _FITTING
+        return {name: value for name, value in self.of("data").items() if name not in later}
 
     def of(self, *stages: str) -> dict[str, Any]:
         """The settings of these stages that are relevant to this method."""

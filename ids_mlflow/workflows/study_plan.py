@@ -1,6 +1,6 @@
 """From a study to its cells, one for each training. What can be refused is refused here."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
@@ -86,10 +86,7 @@ def _tables(study: Study) -> dict[str, tuple[Values, dict[str, Values]]]:
             if own.get("method") == ANOMALY_METHOD:
                 own = {"task": "anomaly"} | own
             chosen.append(_checked(name, shared, own))
-            usual, wanted = resolve(_rows_of(shared)), resolve(_rows_of(shared | own))
-            moved = {
-                k: v for k, v in _rows_of(own).items() if getattr(usual, k) != getattr(wanted, k)
-            }
+            moved = _moving_rows(shared, own, chosen[-1].rows().keys())
             table = tables.setdefault(named_with(title, moved), (shared | moved, {}))
             table[1][name] = own
         for role in BUILT_IN:
@@ -97,8 +94,11 @@ def _tables(study: Study) -> dict[str, tuple[Values, dict[str, Values]]]:
     return tables
 
 
-def _rows_of(values: Values) -> Values:
-    return {name: value for name, value in values.items() if name in _ROWS}
+def _moving_rows(shared: Values, own: Values, deciding: Collection[str]) -> Values:
+    """Those of a candidate's own settings that give it other rows than its table has."""
+    shared, own = ({k: v for k, v in each.items() if k in deciding} for each in (shared, own))
+    usual, wanted = resolve(shared), resolve(shared | own)
+    return {k: v for k, v in own.items() if getattr(usual, k) != getattr(wanted, k)}
 
 
 def _checked(name: str, shared: Values, own: Values) -> Settings:

@@ -21,7 +21,12 @@ from ids_mlflow.search.figures import draw_study
 from ids_mlflow.search.final import Final
 from ids_mlflow.search.job import Job
 from ids_mlflow.search.joining import create_or_join
-from ids_mlflow.search.space import check_extremes, fitted_to_components, without_prime_pads
+from ids_mlflow.search.space import (
+    check_extremes,
+    check_same_rows,
+    fitted_to_components,
+    without_prime_pads,
+)
 from ids_mlflow.search.study import fill, finished, storage_url, title_of
 from ids_mlflow.search.workers import check_executor, run_workers
 from ids_mlflow.settings import PATHS, STAGES, applicable, stage_of
@@ -100,6 +105,7 @@ def _plan(plan: Config, given: dict[str, Any]) -> tuple[Config, dict[str, Any], 
     """A setting given to the command is fixed, though the file may search it."""
     space = {name: values for name, values in plan.space.items() if name not in given}
     settings, source = settle(applicable(plan.fixed | given))
+    check_same_rows(space, settings)
     space = fitted_to_components(space, plan.fixed | given, settings)
     if "method" not in space:
         by_network = {name for name in space if "network" in space and stage_of(name) == "training"}
