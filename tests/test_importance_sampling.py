@@ -65,3 +65,11 @@ def test_trees_on_hard_rows_keep_the_odds_of_all_rows(monkeypatch):
     assert booster.num_boosted_rounds() == 60
     found = expit(trees.margins(booster, np.arange(4, dtype=np.float32)[:, None]))
     np.testing.assert_allclose(found, np.bincount(kind, y) / np.bincount(kind), rtol=0.1)
+
+
+def test_trees_learn_labels_that_were_drawn_with_their_own_seed(monkeypatch):
+    monkeypatch.setattr(trees, "_SAMPLE_ROWS", 300)
+    y = np.random.default_rng(0).choice(3, 20_000, p=[0.6, 0.3, 0.1])
+    X = y[:, None].astype(np.float32)
+    booster = trees.boost_on_hard_rows(X, y, np.ones(len(y)), 12, seed=0)
+    assert (trees.margins(booster, X).argmax(axis=1) == y).all()

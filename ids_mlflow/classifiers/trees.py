@@ -41,7 +41,8 @@ def boost_on_hard_rows(
     """
     # Rows that a stage lacked may be surely wrong after it, and a free Newton step would overshoot.
     parameters["max_delta_step"] = 5
-    sizes, rng = np.bincount(y), np.random.default_rng(parameters["seed"])
+    # Not the seed's own stream, which a simulation may well have drawn these rows' labels from.
+    sizes, rng = np.bincount(y), np.random.default_rng(parameters["seed"]).spawn(1)[0]
     least = (max(_SAMPLE_ROWS, _SAMPLE_SHARE * len(y)) / len(sizes) / sizes)[y]
     chances, booster, so_far = 2 * least, None, None
     ends = [end for end in (10, 25, *range(50, n_estimators, 50)) if end < n_estimators]
