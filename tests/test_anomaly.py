@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import own_flows, prepared_from, run, saved
+from sklearn.ensemble import IsolationForest
 
 import ids_mlflow
 from ids_mlflow.detection.fit import check_trainable, fit_detector
+from ids_mlflow.detection.isolation import RobustNovelty
 from ids_mlflow.detection.novelty import Novelty
+from ids_mlflow.detection.storage import load_detector, save_detector
 from ids_mlflow.errors import DataError, SettingsError
 from ids_mlflow.settings import resolve
 from ids_mlflow.workflows.stages import first_stages
@@ -78,6 +81,21 @@ def test_attacks_among_the_flows_are_found_if_their_share_is_stated(tmp_path):
     assert rates(fitted(frame, tmp_path))[1] < 0.5
     false_alarms, recall = rates(fitted(frame, tmp_path, contamination=0.04))
     assert false_alarms < 0.02 and recall > 0.9
+
+
+def test_the_stored_isolation_forest_scores_as_scikit_learns(tmp_path):
+    detector = fitted(unlabelled(attacks=30), tmp_path, contamination=0.01)
+    (folder := tmp_path / "model").mkdir()
+    save_detector(detector, folder)
+    pd.testing.assert_frame_equal(load_detector(folder).predict(NEW), detector.predict(NEW))
+
+    X = np.random.default_rng(0).normal(size=(1000, 4)).astype(np.float32)
+    novelty = RobustNovelty().fit(X, np.ones(4, bool))
+    forest = IsolationForest(random_state=0).fit(novelty._squashed(X))
+    expected = -forest.score_samples(novelty._squashed(3 * X))
+    # It approximates the harmonic numbers.
+    np.testing.assert_allclose(novelty.isolation(3 * X), expected, rtol=0.02)
+    assert (novelty.score(3 * X) >= Novelty.score(novelty, 3 * X)).all()
 
 
 @pytest.mark.parametrize("split", ["random", "time", "file", "official"])

@@ -12,7 +12,7 @@ import ids_mlflow
 from ids_mlflow.classifiers.base import Training
 from ids_mlflow.detection.cross_fitting import held_out_signals
 from ids_mlflow.detection.rule import Rule
-from ids_mlflow.detection.thresholds import Signals
+from ids_mlflow.detection.thresholds import Signals, is_steady, thresholds
 from ids_mlflow.errors import DataError
 from ids_mlflow.preprocessing.prior import Prior
 from ids_mlflow.workflows.stages import first_stages
@@ -107,14 +107,27 @@ def test_cross_fitting_scores_each_row_by_a_model_that_has_not_seen_it(rate, ref
         learnt.append(training.rows)
         parts = np.r_[training.rows.rows, training.unbalanced.rows]
         seen = {row.tobytes() for row in prepared.features(parts)}
-        return lambda rows: np.array([[row.tobytes() in seen for row in rows]])
+        return lambda rows: np.array([[row.tobytes() in seen for row in rows]] * 2, float)
 
     training = Training(prepared, prepared.balanced, prepared.train, stages.settings)
     rows, found = held_out_signals(training, rate, remembering(training), remembering)
     assert not found.values.any() and not rows.y.any() and len(learnt) == 1 + refits
     assert {tuple(np.bincount(part.y)) for part in learnt} == {tuple(np.bincount(learnt[0].y))}
     val, train = ((part.y == 0).sum() for part in (prepared.val, prepared.train))
-    assert found.values.size == len({*rows.rows}) == pytest.approx(val + train * refits / 3, abs=1)
+    assert len(found.novelty) == len({*rows.rows})
+    assert len(rows.y) == pytest.approx(val + train * refits / 3, abs=1)
+
+
+def test_an_unusual_row_with_many_copies_calls_for_more_rows_and_then_leaves_most_of_the_rate():
+    def held_out(rows):
+        novelty, counts = np.random.default_rng(0).exponential(size=rows), np.ones(rows, int)
+        counts[novelty.argmax()] = 40
+        return Signals(np.array([np.full(rows, -100), novelty]), counts)
+
+    few, many = held_out(3000), held_out(30_000)
+    assert not is_steady(few, 0.01) and is_steady(few._replace(counts=np.ones(3000, int)), 0.01)
+    assert is_steady(many, 0.01)
+    assert 0.007 < np.mean(many.novelty > thresholds(many, 0.01)[1]) < 0.01
 
 
 def test_a_thousand_benign_flows_set_a_rate_of_one_in_a_hundred(experiment):

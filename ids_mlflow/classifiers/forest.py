@@ -7,18 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from ids_mlflow._utils.parallel import cores
+from ids_mlflow.classifiers.plain_trees import PlainTrees
 from ids_mlflow.classifiers.tabular import Tabular
 from ids_mlflow.settings.parameter import Parameter
 
-_NODE_FIELDS = ("left_child", "right_child", "feature", "threshold")
 
-
-class Forest(Tabular):
-    """scikit-learn's, kept as plain arrays of its nodes, since it has no format but the pickle.
+class Forest(Tabular, PlainTrees):
+    """scikit-learn's.
 
     Attributes
     ----------
-    roots_ : where each tree's nodes begin, and the last one's end
     shares_, classes_, starts_ : the leaves' class shares, as a CSR matrix with a row per node
     """
 
@@ -35,12 +33,7 @@ class Forest(Tabular):
 
         forest = RandomForestClassifier(n_jobs=cores(), random_state=seed, **parameters)
         trees = [member.tree_ for member in forest.fit(X, y, weights).estimators_]
-        self.roots_ = np.cumsum([0, *(tree.node_count for tree in trees)])
-        self.left_, self.right_, self.feature_ = (
-            np.concatenate([getattr(tree, name) for tree in trees], dtype=np.int32)
-            for name in ("children_left", "children_right", "feature")
-        )
-        self.threshold_ = np.concatenate([tree.threshold for tree in trees])
+        self._keep(trees)
         leaves = sparse.vstack(
             [sparse.csr_array(t.value[:, 0] * (t.children_left < 0)[:, None]) for t in trees]
         )
@@ -48,8 +41,7 @@ class Forest(Tabular):
         self.starts_, self.shape_ = leaves.indptr, [*map(int, leaves.shape)]
 
     def _logits(self, X: np.ndarray) -> np.ndarray:
-        X, count = np.asarray(X, np.float32), len(self._trees)
-        leaves = np.transpose([tree.apply(X) for tree in self._trees]) + self.roots_[:-1]
+        leaves, count = self._leaves(X), len(self._trees)
         reached = sparse.csr_array(
             (np.ones(leaves.size, np.float32), leaves.ravel(), count * np.arange(len(X) + 1)),
             (len(X), self.shape_[0]),
@@ -60,22 +52,3 @@ class Forest(Tabular):
     def _shares(self) -> sparse.csr_array:
         indices = (array.astype(np.int64) for array in (self.classes_, self.starts_))
         return sparse.csr_array((self.shares_, *indices), tuple(self.shape_))
-
-    @cached_property
-    def _trees(self) -> list[Any]:
-        """scikit-learn's own again, which find a row's leaf several times faster than NumPy can."""
-        from sklearn.tree._tree import NODE_DTYPE, Tree
-
-        nodes = np.zeros(len(self.left_), NODE_DTYPE)
-        stored = (self.left_, self.right_, self.feature_, self.threshold_)
-        for name, values in zip(_NODE_FIELDS, stored, strict=True):
-            nodes[name] = values
-        trees = []
-        for own in np.split(nodes, self.roots_[1:-1]):
-            tree = Tree(int(self.feature_.max()) + 1, np.ones(1, np.intp), 1)
-            values = np.zeros((len(own), 1, 1))
-            tree.__setstate__(
-                {"max_depth": 0, "node_count": len(own), "nodes": own, "values": values}
-            )
-            trees.append(tree)
-        return trees

@@ -8,7 +8,7 @@ import numpy as np
 from ids_mlflow._utils.console import say
 from ids_mlflow._utils.parallel import blocks
 from ids_mlflow.classifiers.base import Training
-from ids_mlflow.detection.thresholds import STEADY_ALARMS, Signals
+from ids_mlflow.detection.thresholds import Signals, is_steady
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 
 _FOLDS = 3
@@ -30,7 +30,7 @@ def held_out_signals(
     attacks, balanced = (part.take(part.y > 0) for part in (training.unbalanced, training.rows))
     order = np.random.default_rng(training.settings.split_seed).permutation(len(benign.y))
     for fold in range(min(_FOLDS, len(order) - 1)):
-        if rate * sum(len(part.y) for part in parts) >= STEADY_ALARMS:
+        if found and is_steady(Signals(np.hstack(found), Part.join(parts).counts), rate):
             break
         say(f"Cross-fitting {fold + 1}/{_FOLDS}, to set the false-alarm rate on more benign rows")
         kept = benign.take(np.delete(order, np.s_[fold::_FOLDS]))

@@ -13,6 +13,7 @@ from ids_mlflow.detection.backstop import Backstop
 from ids_mlflow.detection.contamination import Suspects
 from ids_mlflow.detection.cross_fitting import benign_flows, held_out_signals
 from ids_mlflow.detection.detector import Detector, Origin
+from ids_mlflow.detection.isolation import RobustNovelty
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule, Verdicts
 from ids_mlflow.detection.thresholds import check_enough
@@ -69,8 +70,9 @@ def fit_detector(
             rows, signals = held_out_signals(
                 training, rate, detector.signals, lambda fold: _fit_parts(fold, suspects).signals
             )
-            if suspects:
-                signals = signals.without(suspects.excused(rows, signals.novelty, rate))
+            if suspects and isinstance(novelty := detector.novelty, RobustNovelty):
+                excused = suspects.excused(rows, signals.novelty, novelty.isolation, rate)
+                signals = signals.without(excused)
             detector.rule.hold(rate, signals)
     return detector
 
@@ -81,7 +83,7 @@ def _fit_parts(training: Training, suspects: Suspects | None, saved: bool = Fals
     classifier = classifier_class(method_of(settings.method).classifier).fit(training)
     with training.timed("model"):
         most, backstop = _MAX_CELLS // len(prepared.encoder.features_), None
-        novelty = Novelty()
+        novelty = RobustNovelty() if suspects else Novelty()
         if saved or settings.false_alarm_rate:  # `calibrate` may set a rate later
             benign = rows.benign().sample(min(most, _NOVELTY_ROWS))
             weights = suspects.weights(benign) if suspects else None

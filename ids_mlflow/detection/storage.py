@@ -7,6 +7,7 @@ from ids_mlflow._utils.digest import file_sha256
 from ids_mlflow.components import classifier_class, method_of
 from ids_mlflow.detection.backstop import Backstop
 from ids_mlflow.detection.detector import Detector, Origin
+from ids_mlflow.detection.isolation import RobustNovelty
 from ids_mlflow.detection.novelty import Novelty
 from ids_mlflow.detection.rule import Rule
 from ids_mlflow.errors import ModelError
@@ -27,7 +28,7 @@ from ids_mlflow.stored.state import (
 )
 
 _MANIFEST = "manifest.json"
-_NOVELTY_FILES = {Novelty: "hinges", Centroids: "novelty"}
+_NOVELTY_FILES = {Novelty: "hinges", RobustNovelty: "hinges_and_forest", Centroids: "novelty"}
 
 
 def save_detector(detector: Detector, folder: Path) -> None:
@@ -65,7 +66,7 @@ def load_detector(folder: Path) -> Detector:
     fields = to_attributes("Origin", about["origin"])
     fields["schema"] = Schema.of(fields["schema"])
     origin = Origin(**fields)
-    novelty: Any = Novelty if "hinges.json" in manifest["sha256"] else Centroids
+    novelty: Any = next(k for k, v in _NOVELTY_FILES.items() if f"{v}.json" in manifest["sha256"])
     return Detector(
         about["classes"],
         load_state(Encoder, folder / "encoder"),

@@ -10,7 +10,8 @@ from ids_mlflow.errors import DataError
 # Above the rounding that differs between a row scored alone and in a batch.
 MARGIN = 1e-3
 DEFAULT_RATE = 0.02  # of false alarms, for a model that has none set
-STEADY_ALARMS = 10  # so many rows should lie above a threshold, for it to be steady
+_STEADY_ALARMS = 10  # so many rows should lie above a threshold, for it to be steady
+_STEADY_RESERVE = 0.2  # and no more of the rate than this be set aside for one row's copies
 _SURELY_BENIGN = log(1e-4)  # the log odds of an attack
 # Beside a backstop: the share of the rate that the classifier's own alarms may take, and the
 # backstop's false alarms for each of novelty's.
@@ -54,14 +55,8 @@ def thresholds(benign: Signals, rate: float) -> np.ndarray:
     or whose novelty is no outlier's.
     """
     signals, counts = benign
-    odds, has_backstop, last = signals[0], len(signals) > 2, len(counts) - 1
-    own_rate = rate * _OWN_SHARE if has_backstop else rate
-    own = max(0.0, -_first_past_rate(-odds, counts, own_rate, reserve=1))
-    floors, prices = [_SURELY_BENIGN, fence(benign.novelty)], [1, 1]
-    if has_backstop:
-        floors, prices = [own, floors[1], _SURELY_BENIGN], [1, _BACKSTOP_PER_NOVELTY, 1]
-    if _is_lumpy(counts, rate):
-        floors = [own, 2 * benign.novelty.max(), max(0.0, signals[-1].max())][: len(signals)]
+    (own, floors), last = _floors(benign, rate), len(counts) - 1
+    prices = [1, _BACKSTOP_PER_NOVELTY, 1] if len(signals) > 2 else [1, 1]
     descending = np.sort(signals)[:, ::-1]
     ranks = np.min(
         [
@@ -72,14 +67,36 @@ def thresholds(benign: Signals, rate: float) -> np.ndarray:
         ],
         axis=0,
     )
-    ranks[odds > own] = 0
-    # A new row brings all its copies, and may have as many as any row that looks unusual here.
-    reserve = counts[ranks < last].max(initial=1)
-    rank = min(_first_past_rate(ranks, counts, rate, reserve), last)
+    ranks[signals[0] > own] = 0
+    rank = min(_first_past_rate(ranks, counts, rate, _reserve(benign, floors)), last)
     found = np.maximum([s[ceil(rank / p)] for s, p in zip(descending, prices, strict=True)], floors)
     found[0] = min(found[0], own)
     found[1] *= 1 + MARGIN  # a distance may be large
     return found + MARGIN
+
+
+def is_steady(benign: Signals, rate: float) -> bool:
+    """Whether these rows are enough: in number, and beside the copies that one row may bring."""
+    if rate * len(benign.counts) < _STEADY_ALARMS:
+        return False
+    reserve = _reserve(benign, _floors(benign, rate)[1])
+    return bool(reserve <= _STEADY_RESERVE * rate * benign.counts.sum())
+
+
+def _floors(benign: Signals, rate: float) -> tuple[float, list[float]]:
+    """Where the classifier's own alarms begin, and the least threshold of each signal."""
+    (signals, counts), has_backstop = benign, len(benign.values) > 2
+    own_rate = rate * _OWN_SHARE if has_backstop else rate
+    own = max(0.0, -_first_past_rate(-signals[0], counts, own_rate, reserve=1))
+    if _is_lumpy(counts, rate):
+        return own, [own, 2 * benign.novelty.max(), max(0.0, signals[-1].max())][: len(signals)]
+    usual = fence(benign.novelty)
+    return own, [own, usual, _SURELY_BENIGN] if has_backstop else [_SURELY_BENIGN, usual]
+
+
+def _reserve(benign: Signals, floors: list[float]) -> int:
+    """A new row brings all its copies, and may have as many as any row that looks unusual here."""
+    return int(benign.counts[(floors < benign.values.T).any(axis=1)].max(initial=1))
 
 
 def _is_lumpy(counts: np.ndarray, rate: float) -> bool:
@@ -88,7 +105,7 @@ def _is_lumpy(counts: np.ndarray, rate: float) -> bool:
     Then no quantile can be trusted, and only clear alarms are raised.
     """
     effective_rows = counts.sum() ** 2 / np.square(counts, dtype=float).sum()  # Kish's
-    return bool(effective_rows < min(len(counts) / 2, STEADY_ALARMS / rate))
+    return bool(effective_rows < min(len(counts) / 2, _STEADY_ALARMS / rate))
 
 
 def _first_past_rate(order: np.ndarray, counts: np.ndarray, rate: float, reserve: int) -> float:

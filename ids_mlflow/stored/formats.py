@@ -18,6 +18,8 @@ def _fields(alike: str, **otherwise: str) -> dict[str, str]:
 _IMAGER = "n_features_in_ shape_"
 _GRAY = f"{_IMAGER} pixel_ low_ gain_"
 _DEEPINSIGHT = f"{_IMAGER} pixel_ image_size layout collisions random_state"
+_NOVELTY = "typical_ centre_ spread_ mix_ bends_ mean_ whiten_"
+_TREES = "roots_ left_ right_ feature_ threshold_"
 
 RECORDS = {
     "Detector": _fields("classes origin"),
@@ -26,7 +28,8 @@ RECORDS = {
         "encoding scaling max_categories clip keys_ names_ categories_ features_ column_of_ "
         "indicators_ low_ high_ centre_ gain_ always_filled_ had_words_ most_blanks_"
     ),
-    "Novelty": _fields("typical_ centre_ spread_ mix_ bends_ mean_ whiten_"),
+    "Novelty": _fields(_NOVELTY),
+    "RobustNovelty": _fields(f"{_NOVELTY} {_TREES} depths_ line_"),
     "Centroids": _fields("centroids_ typical_"),
     "Rule": _fields("costs false_alarm_rate knots_ threshold_", shares_="scores_"),
     "DeepInsight": _fields(_DEEPINSIGHT),
@@ -45,9 +48,7 @@ RECORDS = {
     "Planes": _fields("edges_ values_"),
     "Ensemble": _fields("weights"),
     "Boosting": _fields("offsets_"),
-    "Forest": _fields(
-        "offsets_ roots_ left_ right_ feature_ threshold_ shares_ classes_ starts_ shape_"
-    ),
+    "Forest": _fields(f"offsets_ {_TREES} shares_ classes_ starts_ shape_"),
     "MLP": _fields("offsets_ widths_ weights_"),
     "Table": _fields(
         "dataset columns schema labels vouched kept files roles left_out skipped stray_words notes"
