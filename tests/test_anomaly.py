@@ -76,6 +76,14 @@ def test_the_rate_holds_and_numbers_beyond_the_range_are_found(rate, tmp_path):
     assert rate / 3 < false_alarms < 1.5 * rate and recall == 1
 
 
+def test_thresholds_from_a_small_table_are_within_reach(tmp_path):
+    def wide(rows, seed):
+        return pd.DataFrame(np.random.default_rng(seed).normal(size=(rows, 30))).add_prefix("f")
+
+    detector = fitted(wide(1000, 0), tmp_path, false_alarm_rate=0.05)
+    assert 0.005 < (detector.predict(wide(10_000, 1))["prediction"] == "Attack").mean() < 0.06
+
+
 def test_attacks_among_the_flows_are_found_if_their_share_is_stated(tmp_path):
     frame = unlabelled(attacks=90)
     assert rates(fitted(frame, tmp_path))[1] < 0.5

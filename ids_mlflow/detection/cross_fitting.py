@@ -11,7 +11,9 @@ from ids_mlflow.classifiers.base import Training
 from ids_mlflow.detection.thresholds import Signals, is_steady
 from ids_mlflow.preprocessing.prepared import Part, Prepared
 
-_FOLDS = 3
+# A model that lacks a fold finds more flows novel than the final one, which sets the threshold too
+# high. So the folds are small where no classifier has to be trained for each.
+_FOLDS, _FOLDS_WITHOUT_CLASSIFIER = 3, 10
 Model = Callable[[np.ndarray], np.ndarray]  # from features to a row per signal
 
 
@@ -29,15 +31,17 @@ def held_out_signals(
     found = _signals(prepared, parts[0], model)
     attacks, balanced = (part.take(part.y > 0) for part in (training.unbalanced, training.rows))
     order = np.random.default_rng(training.settings.split_seed).permutation(len(benign.y))
-    for fold in range(min(_FOLDS, len(order) - 1)):
+    folds = _FOLDS if len(attacks.y) else _FOLDS_WITHOUT_CLASSIFIER
+    for fold in range(min(folds, len(order) - 1)):
         if found and is_steady(Signals(np.hstack(found), Part.join(parts).counts), rate):
             break
-        say(f"Cross-fitting {fold + 1}/{_FOLDS}, to set the false-alarm rate on more benign rows")
-        kept = benign.take(np.delete(order, np.s_[fold::_FOLDS]))
+        if not fold:
+            say(f"Cross-fitting up to {folds} times, to set the false-alarm rate on more rows")
+        kept = benign.take(np.delete(order, np.s_[fold::folds]))
         # Repeated up to the same number, so that the classes keep their shares.
         repeated = kept.take(np.arange(len(training.rows.y) - len(balanced.y)) % len(kept.y))
         rows, unbalanced = Part.join([repeated, balanced]), Part.join([kept, attacks])
-        parts.append(benign.take(order[fold::_FOLDS]))
+        parts.append(benign.take(order[fold::folds]))
         other = refit(replace(training, rows=rows, unbalanced=unbalanced))
         found += _signals(prepared, parts[-1], other)
     held_out = Part.join(parts)
