@@ -118,6 +118,21 @@ def test_cross_fitting_scores_each_row_by_a_model_that_has_not_seen_it(rate, ref
     assert len(rows.y) == pytest.approx(val + train * refits / 3, abs=1)
 
 
+def test_a_split_by_time_is_cross_fitted_on_stretches_of_rows(tmp_path):
+    frame = own_flows(1000).assign(ts=1.6e9 + np.arange(1000))
+    stages = first_stages({"data": str(saved(frame, tmp_path / "a.csv")), "split": "time"})
+    prepared, kept = stages.prepared, []
+
+    def refit(training):
+        kept.append(training.unbalanced.benign().rows)
+        return lambda rows: np.zeros((2, len(rows)))
+
+    training = Training(prepared, prepared.balanced, prepared.train, stages.settings)
+    held_out_signals(training, 0.01, refit(training), refit)
+    first, second, third = (np.setdiff1d(kept[0], rows) for rows in kept[1:])
+    assert np.r_[first, second, third].tolist() == sorted(kept[0])
+
+
 def test_an_unusual_row_with_many_copies_calls_for_more_rows_and_then_leaves_most_of_the_rate():
     def held_out(rows):
         novelty, counts = np.random.default_rng(0).exponential(size=rows), np.ones(rows, int)

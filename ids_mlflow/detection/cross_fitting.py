@@ -30,22 +30,33 @@ def held_out_signals(
     parts = [prepared.val.benign()]
     found = _signals(prepared, parts[0], model)
     attacks, balanced = (part.take(part.y > 0) for part in (training.unbalanced, training.rows))
-    order = np.random.default_rng(training.settings.split_seed).permutation(len(benign.y))
-    folds = _FOLDS if len(attacks.y) else _FOLDS_WITHOUT_CLASSIFIER
-    for fold in range(min(folds, len(order) - 1)):
+    folds = _folds(benign, _FOLDS if len(attacks.y) else _FOLDS_WITHOUT_CLASSIFIER, training)
+    for fold, (others, own) in enumerate(folds):
         if found and is_steady(Signals(np.hstack(found), Part.join(parts).counts), rate):
             break
         if not fold:
-            say(f"Cross-fitting up to {folds} times, to set the false-alarm rate on more rows")
-        kept = benign.take(np.delete(order, np.s_[fold::folds]))
+            say(f"Cross-fitting up to {len(folds)} times, to set the false-alarm rate on more rows")
+        kept = benign.take(others)
         # Repeated up to the same number, so that the classes keep their shares.
         repeated = kept.take(np.arange(len(training.rows.y) - len(balanced.y)) % len(kept.y))
         rows, unbalanced = Part.join([repeated, balanced]), Part.join([kept, attacks])
-        parts.append(benign.take(order[fold::folds]))
+        parts.append(benign.take(own))
         other = refit(replace(training, rows=rows, unbalanced=unbalanced))
         found += _signals(prepared, parts[-1], other)
     held_out = Part.join(parts)
     return held_out, Signals(np.hstack(found), held_out.counts)
+
+
+def _folds(benign: Part, count: int, training: Training) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each, the other positions and its own."""
+    size = len(benign.y)
+    if training.settings.split in ("time", "file"):  # neighbours are alike, so they go together
+        order, fold_of = np.argsort(benign.rows), np.arange(size) * count // size
+    else:
+        order = np.random.default_rng(training.settings.split_seed).permutation(size)
+        fold_of = np.arange(size) % count
+    folds = np.unique(fold_of) if size > 1 else ()
+    return [(order[fold_of != fold], order[fold_of == fold]) for fold in folds]
 
 
 def _signals(prepared: Prepared, part: Part, model: Model) -> list[np.ndarray]:
