@@ -90,7 +90,7 @@ def test_a_classifier_has_parameters_of_its_own_and_checks_them(data):
 
 def test_boosting_splits_a_gap_at_its_middle():
     X = np.r_[np.arange(50), np.arange(150, 200)].astype(np.float32)[:, None]
-    booster = trees.boost(X, X[:, 0] > 100, None, 5)
+    booster = trees.boost(X, X[:, 0] > 100, 5)
     assert (trees.margins(booster, np.array([[49], [99], [100], [149]])) > 0).tolist() == [
         0,
         0,

@@ -25,10 +25,8 @@ def requirements() -> list[str]:
     ]
 
 
-def boost(
-    X: np.ndarray, y: np.ndarray, weights: np.ndarray | None, n_estimators: int, **parameters: Any
-) -> Any:
-    return _finished(_grown(None, X, y, weights, n_estimators, parameters), X)
+def boost(X: np.ndarray, y: np.ndarray, n_estimators: int, **parameters: Any) -> Any:
+    return _finished(_grown(None, X, y, None, n_estimators, parameters), X)
 
 
 def boost_on_hard_rows(

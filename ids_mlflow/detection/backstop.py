@@ -30,9 +30,7 @@ class Backstop:
     @classmethod
     def fit(cls, X: np.ndarray, attack: np.ndarray, seed: int) -> Self:
         shared: dict[str, Any] = {"min_child_weight": 0.01, "seed": seed}
-        return cls(
-            {k: trees.boost(X, attack, None, **own, **shared) for k, own in _MEMBERS.items()}
-        )
+        return cls({k: trees.boost(X, attack, **own, **shared) for k, own in _MEMBERS.items()})
 
     def score(self, features: np.ndarray) -> np.ndarray:
         """The log odds."""

@@ -1,6 +1,6 @@
 """The signals of benign rows, each from a model that did not learn from that row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -30,12 +30,12 @@ def held_out_signals(
     parts = [prepared.val.benign()]
     found = _signals(prepared, parts[0], model)
     attacks, balanced = (part.take(part.y > 0) for part in (training.unbalanced, training.rows))
-    folds = _folds(benign, _FOLDS if len(attacks.y) else _FOLDS_WITHOUT_CLASSIFIER, training)
-    for fold, (others, own) in enumerate(folds):
+    count = _FOLDS if len(attacks.y) else _FOLDS_WITHOUT_CLASSIFIER
+    for fold, (others, own) in enumerate(_folds(benign, count, training)):
         if found and is_steady(Signals(np.hstack(found), Part.join(parts).counts), rate):
             break
         if not fold:
-            say(f"Cross-fitting up to {len(folds)} times, to set the false-alarm rate on more rows")
+            say(f"Cross-fitting up to {count} times, to set the false-alarm rate on more rows")
         kept = benign.take(others)
         # Repeated up to the same number, so that the classes keep their shares.
         repeated = kept.take(np.arange(len(training.rows.y) - len(balanced.y)) % len(kept.y))
@@ -47,8 +47,8 @@ def held_out_signals(
     return held_out, Signals(np.hstack(found), held_out.counts)
 
 
-def _folds(benign: Part, count: int, training: Training) -> list[tuple[np.ndarray, np.ndarray]]:
-    """For each, the other positions and its own."""
+def _folds(benign: Part, count: int, training: Training) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each, the other positions and its own. One at a time, as a large table needs none."""
     size = len(benign.y)
     if training.settings.split in ("time", "file"):  # neighbours are alike, so they go together
         order, fold_of = np.argsort(benign.rows), np.arange(size) * count // size
@@ -56,7 +56,7 @@ def _folds(benign: Part, count: int, training: Training) -> list[tuple[np.ndarra
         order = np.random.default_rng(training.settings.split_seed).permutation(size)
         fold_of = np.arange(size) % count
     folds = np.unique(fold_of) if size > 1 else ()
-    return [(order[fold_of != fold], order[fold_of == fold]) for fold in folds]
+    return ((order[fold_of != fold], order[fold_of == fold]) for fold in folds)
 
 
 def _signals(prepared: Prepared, part: Part, model: Model) -> list[np.ndarray]:
