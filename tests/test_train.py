@@ -25,6 +25,7 @@ from helpers import (
 )
 from mlflow import MlflowClient
 from PIL import Image
+from sqlalchemy.engine.default import DefaultDialect
 
 import ids_mlflow
 from ids_mlflow.detection.fit import fit_detector
@@ -32,6 +33,7 @@ from ids_mlflow.errors import ModelError, SettingsError
 from ids_mlflow.imaging import METHODS
 from ids_mlflow.settings import STAGES, resolve
 from ids_mlflow.settings.metrics import METRICS
+from ids_mlflow.tracking.runs import tracked
 
 
 def artifacts_of(run_id):
@@ -241,6 +243,22 @@ def test_an_interrupted_run_does_not_stay_running(how, experiment, store, flows)
     if how == signal.SIGKILL:
         ids_mlflow.preprocess(data=flows / "train.csv")
     assert store.get_run(started.info.run_id).info.status == "KILLED"
+
+
+def test_an_interrupt_inside_a_write_leaves_the_store_unlocked(experiment, store, monkeypatch):
+    execute = DefaultDialect.do_execute
+
+    def interrupted(dialect, cursor, statement, *rest):
+        execute(dialect, cursor, statement, *rest)
+        if statement.startswith("SELECT") and cursor.connection.in_transaction:
+            monkeypatch.setattr(DefaultDialect, "do_execute", execute)
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), tracked("train", "cut short") as started:
+        started.metrics({"a": 1})
+        monkeypatch.setattr(DefaultDialect, "do_execute", interrupted)
+        started.metrics({"a": 2, "b": 1}, 1)
+    assert store.get_run(started.id).info.status == "KILLED"
 
 
 def test_balancing_first_is_tagged_leaky_and_tests_on_synthetic_rows(experiment, store, flows):

@@ -1,10 +1,12 @@
 """A run that is logged in few requests, never stays RUNNING, and outlives its store."""
 
+import gc
 import os
 import re
 import shutil
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
@@ -129,6 +131,9 @@ def tracked(
             except BaseException as error:
                 if isinstance(error, KeyboardInterrupt):
                     status = "KILLED"
+                    # If it fell inside an SQLite write, its frames hold a cursor, and so the lock.
+                    traceback.clear_frames(error.__traceback__)
+                    gc.collect()
                 elif run:
                     run.tags({"ids.error": f"{type(error).__name__}: {error}"})
                 outbox.flush(patient=False)
